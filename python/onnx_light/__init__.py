@@ -1,0 +1,1 @@
+"""Symbolic shape inference for ONNX; the interface is in `onnx_light.onnx_optim`."""

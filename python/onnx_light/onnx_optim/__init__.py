@@ -1,0 +1,1 @@
+"""Symbolic shape inference for ONNX."""
