@@ -1,0 +1,75 @@
+"""Detects, in a main graph, the four kinds of run that onnxruntime allows and the promise leaves out."""
+
+import numpy as np
+import onnx
+
+_POOLS = {"MaxPool", "AveragePool", "LpPool", "QLinearAveragePool", "NhwcMaxPool"}
+
+
+def reads(node):
+    """The names that a node uses, those in its subgraphs included."""
+    names = set(node.input)
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            names.update(*map(reads, attribute.g.node), (output.name for output in attribute.g.output))
+    return names - {""}
+
+
+def _attributes(node):
+    return {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
+
+
+def _window_too_large(node, shape):
+    given = _attributes(node)
+    if given.get("auto_pad", b"").startswith(b"SAME"):
+        return False
+    kernel = np.array(given["kernel_shape"])
+    channels_last = given.get("channels_last") or node.op_type == "NhwcMaxPool"
+    padded = np.array(shape[1:-1] if channels_last else shape[2:])
+    if given.get("auto_pad") != b"VALID":
+        padded += np.reshape(given.get("pads", [0, 0]), (2, -1)).sum(0)
+    return bool(np.any((kernel - 1) * given.get("dilations", 1) + 1 > padded))
+
+
+def _operands_disagree(shapes, axis):
+    return len({tuple(np.delete(shape, axis)) for shape in shapes}) > 1
+
+
+def outside_promise(graph, values):
+    """The names that depend on a degenerate node, given the run's inputs and computed values."""
+    stored = {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
+    varying = {value.name for value in graph.input}
+    pieces = {}
+    excused = set()
+
+    def shape(name):
+        found = values[name].shape if name in values else stored[name]
+        return found() if callable(found) else found
+
+    def computed_zero(name):
+        if name in pieces:
+            return any(map(computed_zero, pieces[name]))
+        return name in varying and name in values and bool(np.any(values[name] == 0))
+
+    for node in graph.node:
+        used, kind = reads(node), node.op_type
+        if used & varying:
+            varying.update(node.output)
+        if kind == "Concat":
+            pieces[node.output[0]] = node.input
+        if (
+            used & excused
+            or (kind in _POOLS and _window_too_large(node, shape(node.input[0])))
+            or (kind == "Concat" and _operands_disagree(map(shape, node.input), _attributes(node)["axis"]))
+            or (
+                kind == "Reshape" and not _attributes(node).get("allowzero") and computed_zero(node.input[-1])
+            )
+        ):
+            excused.update(node.output)
+        elif kind == "Loop":
+            excused.update(n for n in node.output[len(node.input) - 2 :] if n and shape(n)[:1] == (0,))
+        elif kind == "ConcatFromSequence" and not _attributes(node).get("new_axis"):
+            items = [item.shape for item in values[node.input[0]]]
+            if _operands_disagree(items, _attributes(node)["axis"]):
+                excused.update(node.output)
+    return excused
