@@ -94,9 +94,10 @@ def _judge_dim(dim, size, sizes, with_new):
 
 
 def judge(annotated, runs, names=None):
-    """Judges the values named, by default all that the runs hold and no Constant node makes."""
+    """Judges the values named, by default all that the runs hold, but for inner Constant nodes."""
     types = written_types(annotated)
     constants = {node.output[0] for node in annotated.graph.node if node.op_type == "Constant"}
+    constants -= {output.name for output in annotated.graph.output}
     judgement = Judgement()
     for run in runs:
         matched, with_new = {}, dict(run.sizes)
