@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import onnx
 
 from .formulas import evaluate
-from .runtime import Tensor
+from .runtime import Tensor, subgraphs
 
 VERDICTS = ("exact", "ranked", "unknown", "wrong")
 
@@ -36,8 +36,12 @@ class Judgement:
         return "\n".join(f"{self.verdicts[name]} {name}: {self.reasons[name]}" for name in names)
 
 
-def written_types(model):
-    return {value.name: value.type for value in (*model.graph.value_info, *model.graph.output)}
+def _written_types(graph):
+    types = {}
+    for node in graph.node:
+        for subgraph in subgraphs(node):
+            types |= _written_types(subgraph)
+    return types | {value.name: value.type for value in (*graph.value_info, *graph.output)}
 
 
 def _dims(claim):
@@ -53,7 +57,7 @@ def _dims(claim):
 
 def written_shapes(model):
     """Each annotated value's dims as a tuple of int, str or None; None where the rank is unknown."""
-    return {name: _dims(claim) for name, claim in written_types(model).items()}
+    return {name: _dims(claim) for name, claim in _written_types(model.graph).items()}
 
 
 def _match(claim, value, pairs):
@@ -95,7 +99,7 @@ def _judge_dim(dim, size, sizes, with_new):
 
 def judge(annotated, runs, names=None):
     """Judges the values named, by default all that the runs hold, but for inner Constant nodes."""
-    types = written_types(annotated)
+    types = _written_types(annotated.graph)
     constants = {node.output[0] for node in annotated.graph.node if node.op_type == "Constant"}
     constants -= {output.name for output in annotated.graph.output}
     judgement = Judgement()
