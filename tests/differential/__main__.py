@@ -16,9 +16,12 @@ parser.add_argument(
     "--examples", type=int, default=1, metavar="N", help="smallest models shown of each kind of fault"
 )
 parser.add_argument("--operators", action="store_true", help="print the verdicts for each operator")
+parser.add_argument(
+    "--annotations-only", action="store_true", help="skip strict mode, a second inference and analyze"
+)
 options = parser.parse_args()
 
-tally = run_seeds(range(*map(int, options.seeds.split(":"))), options.engine)
+tally = run_seeds(range(*map(int, options.seeds.split(":"))), options.engine, options.annotations_only)
 kinds = Counter(fault.kind for fault in tally.faults)
 for kind in kinds:
     faults = sorted((f for f in tally.faults if f.kind == kind), key=lambda fault: fault.model.ByteSize())

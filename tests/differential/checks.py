@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -109,6 +110,14 @@ def _changes_again(infer, model):
     return infer(once) != once
 
 
+def _wrong_when_unsorted(case, infer):
+    unsorted = onnx.ModelProto()
+    unsorted.CopyFrom(case.model)
+    unsorted.graph.node.reverse()
+    judgement = judge(infer(unsorted), [trial.run for trial in case.trials if trial.outcome == "succeeded"])
+    return judgement.explain(judgement.having("wrong")[:1])
+
+
 def _check_analysis(case, tally):
     from onnx_light.onnx_optim.shape_inference import analyze
 
@@ -142,7 +151,7 @@ def _check_analysis(case, tally):
     return None
 
 
-def _first_fault(case, engine, tally):
+def _first_fault(case, engine, annotations_only, tally):
     infer, model = ENGINES[engine], case.model
     if error := _refusal(infer, model):
         operator, part = _shrunk(model, lambda part: _refusal(infer, part))
@@ -153,11 +162,13 @@ def _first_fault(case, engine, tally):
         tally.operators[producers[name], verdict] += 1
     if judgement.having("wrong"):
         return _wrong_value(case, annotated, infer)
-    if engine != "onnx-light":
+    if annotations_only:
         return None
     if _changes_again(infer, model):
         operator, part = _shrunk(model, lambda part: _changes_again(infer, part))
         return Fault(f"second inference changes {operator}", "", part)
+    if wrong := _wrong_when_unsorted(case, infer):
+        return Fault("wrong once the nodes are reversed", wrong, model)
     good = next((index for index, trial in enumerate(case.trials) if trial.outcome == "succeeded"), None)
     strictly = {"strict_mode": True, "check_type": True}
     if good is not None and (error := _refusal(infer, model, **strictly)):
@@ -168,12 +179,15 @@ def _first_fault(case, engine, tally):
     return _check_analysis(case, tally)
 
 
-def _check(case, engine):
+def _check(case, engine, annotations_only):
     tally = Tally()
-    return _first_fault(case, engine, tally), tally
+    try:
+        return _first_fault(case, engine, annotations_only, tally), tally
+    except Exception:
+        return Fault("raised in a later check", traceback.format_exc(), case.model), tally
 
 
-def run_seeds(seeds, engine="onnx-light"):
+def run_seeds(seeds, engine="onnx-light", annotations_only=False):
     """The runtime and the engine each have a process, so a crash is laid at the right door."""
     total, in_runtime, in_engine = Tally(), Isolated(), Isolated()
     for seed in seeds:
@@ -187,7 +201,7 @@ def run_seeds(seeds, engine="onnx-light"):
             total.counts[f"runs {trial.outcome}"] += 1
             total.counts["shapes compared"] += len(trial.run.values.keys() - trial.run.excused)
         try:
-            fault, tally = in_engine(_check, case, engine)
+            fault, tally = in_engine(_check, case, engine, annotations_only or engine != "onnx-light")
         except Died:
             fault, tally = Fault("crash", "the engine crashed or hung", case.model), Tally()
         if fault and fault.trial is not None and not _confirmed(in_runtime, fault, case):

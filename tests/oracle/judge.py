@@ -26,7 +26,7 @@ class Judgement:
         if name not in self.verdicts or VERDICTS.index(verdict) > VERDICTS.index(self.verdicts[name]):
             self.verdicts[name], self.reasons[name] = verdict, reason
 
-    def counts(self):
+    def counts(self) -> Counter[str]:
         return Counter(self.verdicts.values())
 
     def having(self, *verdicts):
@@ -97,7 +97,7 @@ def _judge_dim(dim, size, sizes, with_new):
     return "ranked" if claimed == size else "wrong"
 
 
-def judge(annotated, runs, names=None):
+def judge(annotated, runs, names=None) -> Judgement:
     """Judges the values named, by default all that the runs hold, but for inner Constant nodes."""
     types = _written_types(annotated.graph)
     constants = {node.output[0] for node in annotated.graph.node if node.op_type == "Constant"}

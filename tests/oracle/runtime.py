@@ -59,7 +59,7 @@ def _strip(graph):
             _strip(subgraph)
 
 
-def strip_annotations(model):
+def strip_annotations(model: onnx.ModelProto) -> onnx.ModelProto:
     """A copy without value_info and without the shapes of outputs."""
     bare = onnx.ModelProto()
     bare.CopyFrom(model)
@@ -111,7 +111,7 @@ def _size(dim, sizes):
 class Runner:
     """One session that trusts no annotation, rewrites nothing and returns every value."""
 
-    def __init__(self, model):
+    def __init__(self, model: onnx.ModelProto):
         self.model = model
         self.names = [name for node in model.graph.node for name in node.output if name]
         exposed = strip_annotations(model)
@@ -144,7 +144,7 @@ class Runner:
             raise RunError(str(error)) from None
         return values
 
-    def run(self, sizes, feeds=None):
+    def run(self, sizes, feeds=None) -> Run:
         """Raises RunError if the model does not run at these sizes."""
         inputs = make_feeds(self.model, sizes, feeds)
         values = self.compute(inputs)
