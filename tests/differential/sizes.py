@@ -57,15 +57,19 @@ def filled(g, entries, value=None):
     return g.op("ConstantOfShape", dims, value=fill)
 
 
+def _within(number, limit):
+    return limit is None or all((abs(data) <= limit).all() for data in number.data.values())
+
+
 def number(g, limit=None):
     """A computed number, no further from 0 than the limit in any run."""
-    fitting = [n for n in g.numbers if limit is None or all(abs(d.item()) <= limit for d in n.data.values())]
+    fitting = [n for n in g.numbers if _within(n, limit)]
     if fitting and g.chance(0.8):
         return g.pick(*fitting[-2:]) if g.chance(0.6) else g.pick(*fitting)
     x = tensor(g, least=1)
     made = dim(g, x, g.axis(x.rank))
     g.numbers.append(made)
-    if limit is not None and any(d.item() > limit for d in made.data.values()):
+    if not _within(made, limit):
         return g.op("Min", made, [limit]) if g.chance() else g.op("Mod", made, [limit + 1])
     return made
 
