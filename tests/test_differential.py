@@ -5,8 +5,8 @@ from differential.checks import run_seeds
 # At least one operator of each family of rules.
 FAMILIES = """Add Where Cast Div Mod Floor Reshape Transpose Slice Pad Concat Split Tile Expand Range Gather
 GatherND ScatterElements ReduceProd TopK Conv ConvTranspose MaxPool Resize MatMul Gemm Einsum LSTM
-QuantizeLinear STFT NonZero Unique SplitToSequence OptionalGetElement If Loop Scan SVMClassifier
-MultiHeadAttention"""
+QuantizeLinear STFT NonZero Unique SplitToSequence OptionalGetElement If Loop Scan
+ai.onnx.ml.SVMClassifier com.microsoft.MultiHeadAttention"""
 
 
 def test_no_run_contradicts_an_annotation():

@@ -29,9 +29,9 @@ for kind in kinds:
         print(fault, end="\n\n")
 operators = sorted({operator for operator, _ in tally.operators})
 if options.operators:
-    print(f"{'':34}", *(f"{verdict:>8}" for verdict in VERDICTS))
+    print(f"{'':48}", *(f"{verdict:>8}" for verdict in VERDICTS))
     for operator in operators:
-        print(f"{operator:34}", *(f"{tally.operators[operator, verdict]:8}" for verdict in VERDICTS))
+        print(f"{operator:48}", *(f"{tally.operators[operator, verdict]:8}" for verdict in VERDICTS))
 values = {f"values {v}": sum(tally.operators[operator, v] for operator in operators) for v in VERDICTS}
 for name, count in {"operators": len(operators), **dict(sorted(tally.counts.items())), **values}.items():
     print(f"{count:9} {name}")

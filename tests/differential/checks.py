@@ -65,8 +65,12 @@ class Tally:
     faults: list[Fault] = field(default_factory=list)
 
 
+def _operator(node):
+    return "a local function" if node.domain == "local" else f"{node.domain}.{node.op_type}".lstrip(".")
+
+
 def _producers(model):
-    return {name: node.op_type for node in all_nodes(model.graph.node) for name in node.output}
+    return {name: _operator(node) for node in all_nodes(model.graph.node) for name in node.output}
 
 
 def _first_wrong(annotated, run):
@@ -93,7 +97,7 @@ def _shrunk(model, is_faulty):
     """The first node whose own part of the model is faulty, and that part; or else the whole model."""
     for node in model.graph.node:
         if node.op_type != "Constant" and is_faulty(part := extract(model, node.output)):
-            return node.op_type, part
+            return _operator(node), part
     return "several nodes", model
 
 
