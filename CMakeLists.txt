@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.20)
+project(onnx_light VERSION 0.1.0 LANGUAGES CXX)
+
+option(ONNX_LIGHT_PYTHON "Build the Python extension" ${SKBUILD})
+
+if(CMAKE_CXX_BYTE_ORDER STREQUAL "BIG_ENDIAN")
+  message(FATAL_ERROR "onnx-light needs a little-endian processor")
+endif()
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT MSVC)
+  # -O2 is as fast here as -O3, and builds sooner.
+  add_compile_options(-Wall -Wextra $<$<CONFIG:Release>:-O2>)
+endif()
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS cpp/src/*.cc)
+add_library(onnx_optim STATIC ${library_sources})
+add_library(onnx_light::onnx_optim ALIAS onnx_optim)
+target_compile_features(onnx_optim PUBLIC cxx_std_17)
+target_include_directories(onnx_optim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> PRIVATE cpp/src)
+
+if(ONNX_LIGHT_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cc)
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  target_include_directories(_core PRIVATE cpp/src)
+  target_link_libraries(_core PRIVATE onnx_optim)
+  install(TARGETS _core DESTINATION onnx_optim)
+endif()

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "base/span.h"
+
+namespace onnx_light::core {
+
+// Memory for plain objects that all die together.
+class Arena {
+ public:
+  // Room for `count` items, not initialised.
+  template <class T>
+  T* allocate(int64_t count) {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlignment);
+    const size_t bytes = (sizeof(T[1]) * static_cast<size_t>(count) + kAlignment - 1) & ~(kAlignment - 1);
+    if (bytes >= left_) add_block(bytes);
+    left_ -= bytes;
+    return reinterpret_cast<T*>(std::exchange(next_, next_ + bytes));
+  }
+  template <class T>
+  T* make(const T& item = T()) {
+    return new (allocate<T>(1)) T(item);
+  }
+  template <class T>
+  Span<T> copy(Span<T> items) {
+    T* data = allocate<T>(items.size());
+    for (int64_t i = 0; i < items.size(); ++i) new (data + i) T(items.begin()[i]);
+    return {data, items.size()};
+  }
+  std::string_view copy(std::string_view text) {
+    char* data = allocate<char>(static_cast<int64_t>(text.size()));
+    return {data, text.copy(data, text.size())};
+  }
+
+  size_t bytes_held() const { return held_; }
+
+ private:
+  static constexpr size_t kAlignment = 8;
+
+  void add_block(size_t bytes) {
+    // Blocks stay below the size at which malloc maps fresh pages, which fault on every call.
+    left_ = std::max(bytes + kAlignment, std::clamp<size_t>(held_, 4 << 10, 96 << 10));
+    held_ += left_;
+    next_ = blocks_.emplace_back(new char[left_]).get();
+  }
+
+  std::vector<std::unique_ptr<char[]>> blocks_;
+  char* next_ = nullptr;
+  size_t left_ = 0;
+  size_t held_ = 0;
+};
+
+}  // namespace onnx_light::core

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+namespace onnx_light::core {
+
+inline uint64_t HashMix(uint64_t hash, uint64_t word) {
+  hash = (hash ^ word) * 0x9E3779B97F4A7C15ULL;
+  return hash ^ (hash >> 29);
+}
+
+inline uint64_t HashMix(uint64_t hash, const void* pointer) {
+  return HashMix(hash, reinterpret_cast<uintptr_t>(pointer));
+}
+
+inline uint64_t HashText(std::string_view text) {
+  const auto load = [&](auto word, size_t at) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    return uint64_t{word};
+  };
+  const size_t size = text.size();
+  uint64_t hash = size * 0xD6E8FEB86659FD93ULL;
+  if (size >= 8) {
+    for (size_t at = 0; at + 8 < size; at += 8) hash = HashMix(hash, load(uint64_t{}, at));
+    return HashMix(hash, load(uint64_t{}, size - 8));
+  }
+  if (size >= 4) return HashMix(hash, load(uint32_t{}, 0) << 32 | load(uint32_t{}, size - 4));
+  for (const char c : text) hash = (hash << 8) + static_cast<uint8_t>(c);
+  return HashMix(hash, size);
+}
+
+// An open-addressed set of pointers to items that live elsewhere. Callers bring the hash and the
+// comparison, so a candidate is looked up without being built first.
+template <class T>
+class HashTable {
+ public:
+  template <class Matches>
+  T* find(uint64_t hash, Matches matches) const {
+    return slots_.empty() ? nullptr : slots_[locate(hash, matches)].item;
+  }
+
+  // `make` must not use this table.
+  template <class Matches, class Make>
+  T* find_or_add(uint64_t hash, Matches matches, Make make) {
+    reserve(size_ + 1);
+    Slot& slot = slots_[locate(hash, matches)];
+    if (!slot.item) {
+      slot = {hash, make()};
+      ++size_;
+    }
+    return slot.item;
+  }
+
+  void reserve(size_t count) {
+    if (3 * count > 2 * slots_.size()) rehash(count);
+  }
+
+ private:
+  struct Slot {
+    uint64_t hash;
+    T* item;
+  };
+
+  template <class Matches>
+  size_t locate(uint64_t hash, Matches matches) const {
+    const size_t mask = slots_.size() - 1;
+    size_t index = (hash >> 24) & mask;
+    while (slots_[index].item && !(slots_[index].hash == hash && matches(*slots_[index].item))) {
+      index = (index + 1) & mask;
+    }
+    return index;
+  }
+
+  void rehash(size_t count) {
+    size_t capacity = 32;
+    while (2 * capacity < 3 * count) capacity *= 2;
+    std::vector<Slot> old(capacity);
+    old.swap(slots_);
+    for (const Slot& slot : old) {
+      if (slot.item) slots_[locate(slot.hash, [](const T&) { return false; })] = slot;
+    }
+  }
+
+  std::vector<Slot> slots_;
+  size_t size_ = 0;
+};
+
+}  // namespace onnx_light::core

@@ -1,0 +1,44 @@
+#pragma once
+
+// Writing a model back with new annotations, and every other byte as it was.
+
+#include <vector>
+
+#include "proto/messages.h"
+#include "proto/wire.h"
+
+namespace onnx_light::core::proto {
+
+// The new annotations of one graph, as encoded GraphProto fields.
+struct GraphPatch {
+  bool is_set = false;
+  bool replaces_inputs = false;
+  Writer interface;  // the inputs, if they are replaced, and the outputs
+  Writer value_info;
+};
+
+// A serialized model in pieces, most of which are views of the original, so weights are not copied.
+class SplicedModel {
+ public:
+  // `patches` go by graph index, and must outlive this.
+  SplicedModel(const Model& model, const std::vector<GraphPatch>& patches);
+
+  const std::vector<std::string_view>& pieces() const { return pieces_; }
+  size_t size() const { return size_; }
+  void copy_to(char* out) const;
+
+ private:
+  void add(std::string_view piece);
+  template <class Write>
+  void add_message(uint32_t number, Write write);
+  void add_with_graph(std::string_view message, uint32_t number, const Graph& graph);
+  void add_graph(const Graph& graph);
+  void add_node(const Node& node);
+
+  const std::vector<GraphPatch>& patches_;
+  Arena headers_;
+  std::vector<std::string_view> pieces_;
+  size_t size_ = 0;
+};
+
+}  // namespace onnx_light::core::proto

@@ -1,0 +1,173 @@
+#pragma once
+
+// Protobuf's wire format: a bounds-checked reader that copies nothing, and a writer.
+
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string_view>
+
+namespace onnx_light::core::proto {
+
+// A field's number and wire type. A field that comes with another wire type than its own is an
+// unknown field, as it is for protobuf.
+constexpr uint32_t VarintTag(uint32_t number) { return number << 3; }
+constexpr uint32_t Fixed64Tag(uint32_t number) { return number << 3 | 1; }
+constexpr uint32_t BytesTag(uint32_t number) { return number << 3 | 2; }
+constexpr uint32_t Fixed32Tag(uint32_t number) { return number << 3 | 5; }
+
+// Throws InvalidModel.
+[[noreturn]] void Malformed(const char* problem);
+
+// Steps through the fields of one message.
+class Reader {
+ public:
+  explicit Reader(std::string_view message) : at_(message.data()), end_(at_ + message.size()) {}
+
+  bool next() {
+    if (at_ == end_) return false;
+    start_ = at_;
+    const uint64_t tag = read_varint();
+    if (tag < 8 || tag > UINT32_MAX) Malformed("a field has an invalid number");
+    tag_ = static_cast<uint32_t>(tag);
+    const uint32_t type = tag_ & 7;
+    if (type == 2) {
+      take(read_varint());
+    } else if (type == 0) {
+      number_ = read_varint();
+    } else if (type == 5 || type == 1) {
+      take(type == 5 ? 4 : 8);
+    } else {
+      at_ = SkipGroup(tag_, at_, end_);
+    }
+    return true;
+  }
+
+  uint32_t tag() const { return tag_; }
+  int64_t integer() const { return static_cast<int64_t>(number_); }
+  // The payload of a field that is not a varint.
+  std::string_view bytes() const { return {at_ - number_, static_cast<size_t>(number_)}; }
+  // The field as it is stored, with its tag.
+  std::string_view whole() const { return {start_, static_cast<size_t>(at_ - start_)}; }
+
+  // For the payload of a packed field.
+  bool done() const { return at_ == end_; }
+  uint64_t read_varint() {
+    if (at_ != end_ && (*at_ & 0x80) == 0) return static_cast<uint8_t>(*at_++);
+    const Varint varint = ReadLongVarint(at_, end_);
+    at_ = varint.end;
+    return varint.value;
+  }
+
+ private:
+  struct Varint {
+    uint64_t value;
+    const char* end;
+  };
+  // These are static so that a reader can live in registers.
+  static Varint ReadLongVarint(const char* at, const char* end);
+  static const char* SkipGroup(uint32_t tag, const char* at, const char* end);
+
+  void take(uint64_t size) {
+    if (size > static_cast<uint64_t>(end_ - at_)) Malformed("it ends in the middle of a field");
+    number_ = size;
+    at_ += size;
+  }
+
+  const char* at_;
+  const char* end_;
+  const char* start_ = nullptr;
+  uint64_t number_ = 0;
+  uint32_t tag_ = 0;
+};
+
+// The little-endian number at `bytes`. Big-endian hosts are refused when the project is configured.
+template <class Number>
+Number Load(const char* bytes) {
+  Number number;
+  std::memcpy(&number, bytes, sizeof number);
+  return number;
+}
+
+// Calls `use` with each item of a repeated varint field, packed or not.
+template <class Use>
+void ForEachVarint(std::string_view message, uint32_t number, Use use) {
+  for (Reader field(message); field.next();) {
+    if (field.tag() == VarintTag(number)) use(field.integer());
+    if (field.tag() != BytesTag(number)) continue;
+    for (Reader packed(field.bytes()); !packed.done();) use(static_cast<int64_t>(packed.read_varint()));
+  }
+}
+
+// The same for a repeated float or double.
+template <class Number, class Use>
+void ForEachFixed(std::string_view message, uint32_t number, Use use) {
+  const uint32_t single = sizeof(Number) == 4 ? Fixed32Tag(number) : Fixed64Tag(number);
+  for (Reader field(message); field.next();) {
+    if (field.tag() != single && field.tag() != BytesTag(number)) continue;
+    const std::string_view items = field.bytes();
+    if (items.size() % sizeof(Number) != 0) Malformed("a list of numbers ends in the middle of one");
+    for (size_t at = 0; at < items.size(); at += sizeof(Number)) use(Load<Number>(items.data() + at));
+  }
+}
+
+class Writer {
+ public:
+  std::string_view bytes() const { return {data_.get(), size_}; }
+  size_t size() const { return size_; }
+  void clear() { size_ = 0; }
+  void reserve(size_t extra) {
+    if (extra > capacity_ - size_) grow(extra);
+  }
+
+  void raw(std::string_view bytes) {
+    reserve(bytes.size());
+    size_ += bytes.copy(data_.get() + size_, bytes.size());
+  }
+  void varint(uint64_t value) {
+    reserve(kLongestVarint);
+    size_ = static_cast<size_t>(Encode(value, data_.get() + size_) - data_.get());
+  }
+  void integer_field(uint32_t number, int64_t value) {
+    varint(VarintTag(number));
+    varint(static_cast<uint64_t>(value));
+  }
+  // The tag and length of a field whose payload follows.
+  void header(uint32_t number, size_t size) {
+    varint(BytesTag(number));
+    varint(size);
+  }
+  void bytes_field(uint32_t number, std::string_view bytes) {
+    header(number, bytes.size());
+    raw(bytes);
+  }
+  // A nested message, whose fields `write` adds.
+  template <class Write>
+  void message_field(uint32_t number, Write write) {
+    header(number, 0);
+    const size_t start = size_;
+    write();
+    if (size_ - start < 0x80) {
+      data_[start - 1] = static_cast<char>(size_ - start);
+    } else {
+      widen_length(start);
+    }
+  }
+
+ private:
+  static constexpr size_t kLongestVarint = 10;
+
+  static char* Encode(uint64_t value, char* out) {
+    for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+    *out++ = static_cast<char>(value);
+    return out;
+  }
+  void grow(size_t extra);
+  void widen_length(size_t start);
+
+  std::unique_ptr<char[]> data_;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+};
+
+}  // namespace onnx_light::core::proto
