@@ -1,0 +1,183 @@
+#include "expressions/printer.h"
+
+#include <vector>
+
+#include "symbolic/table.h"
+
+namespace onnx_light::core {
+namespace {
+
+// How tightly a text binds, from loosest to tightest.
+enum class Level : uint8_t { kMax, kMin, kSum, kQuotient, kProduct, kAtom };
+
+struct Printed {
+  std::string text;
+  Level level = Level::kAtom;
+
+  std::string at_least(Level needed) const { return level >= needed ? text : "(" + text + ")"; }
+};
+
+std::string Join(const std::vector<std::string>& parts, char separator) {
+  std::string out;
+  for (const std::string& part : parts) {
+    if (!out.empty()) out += separator;
+    out += part;
+  }
+  return out;
+}
+
+bool IsDottedName(std::string_view name) {
+  std::string plain(name);
+  std::replace(plain.begin() + 1, plain.end(), '.', '_');
+  std::replace_if(plain.begin(), plain.end(), [](char c) { return (c & 0x80) != 0; }, '_');
+  return IsIdentifier(plain);
+}
+
+// Turns `a - 4*(a//4)` back into `a%4` wherever that leaves fewer terms.
+Dim RecoverRemainders(Dim dim) {
+  for (const Term& term : TermsOf(dim)) {
+    for (const Atom* atom : term.atom->factors) {
+      if (atom->kind != AtomKind::kFloorDiv || !atom->args[1].is_int()) continue;
+      const int64_t divisor = atom->args[1].constant();
+      if (term.coefficient % divisor != 0 || TermsOf(dim).size() == 1) continue;
+      const auto [slope, rest] = SplitOn(dim, atom);
+      if (!slope.is_known() || CoefficientGcd(slope) % divisor != 0 || slope.constant() % divisor != 0)
+        continue;
+      const Dim remainder = TableOf(dim).make_atom(AtomKind::kMod, atom->args);
+      const Dim rewritten = rest + DivideTerms(slope, divisor) * (atom->args[0] - remainder);
+      if (rewritten.is_formula() && TermsOf(rewritten).size() < TermsOf(dim).size()) {
+        return RecoverRemainders(rewritten);
+      }
+    }
+  }
+  return dim;
+}
+
+class Printer {
+ public:
+  explicit Printer(Spelling spelling) : for_model_(spelling == Spelling::kModel) {}
+
+  Printed print(Dim dim) const {
+    if (dim.is_real()) return {std::to_string(dim.real())};
+    if (!dim.is_known()) return {"?"};
+    if (dim.is_int())
+      return {std::to_string(dim.constant()), dim.constant() < 0 ? Level::kSum : Level::kAtom};
+    if (const Atom* symbol = AsSymbol(dim)) return print_symbol(*symbol);
+
+    Printed printed = print_formula(RecoverRemainders(dim));
+    // An input's label is an opaque name, even if it is spelt like this formula.
+    const DimTable& table = TableOf(dim);
+    while (table.has_labels() && table.find_symbol(printed.text)) {
+      printed = {printed.at_least(Level::kSum) + "+0", Level::kSum};
+    }
+    return printed;
+  }
+
+ private:
+  Printed print_symbol(const Atom& symbol) const {
+    if (symbol.name.empty()) return {"?"};
+    const std::string name(symbol.name);
+    return {(for_model_ ? IsIdentifier(name) : IsDottedName(name)) ? name : "(" + name + ")"};
+  }
+
+  Printed print_formula(Dim dim) const {
+    const Atom* atom = LoneAtom(dim);
+    const int64_t constant = dim.constant();
+    if (atom && constant == 0) return print_atom(*atom);
+    // The normal form moves constants out of an atom; these two read better with them inside.
+    if (atom && atom->is_extremum() && atom->args[0] == -constant) {
+      Dims args;
+      for (const Dim arg : atom->args) args.push_back(arg + constant);
+      if (!args.contains(Dim::Unknown())) return print_extremum(atom->kind, args);
+    }
+    if (atom && atom->is_quotient_by_int() && constant < 0 && atom->args[0].constant() != 0) {
+      const Dim above = atom->args[0] + atom->args[1] * constant;
+      if (above.is_known()) return print_quotient(atom->kind, above, atom->args[1]);
+    }
+    return print_sum(dim);
+  }
+
+  Printed print_sum(Dim dim) const {
+    struct Entry {
+      bool negative;
+      std::string key;
+      Printed term;
+    };
+    std::vector<Entry> entries;
+    for (const Term& term : TermsOf(dim)) {
+      Printed printed = print_atom(*term.atom);
+      std::string key = printed.text;
+      if (const int64_t size = std::abs(term.coefficient); size != 1) {
+        printed = {std::to_string(size) + "*" + printed.at_least(Level::kProduct), Level::kProduct};
+      }
+      entries.push_back({term.coefficient < 0, std::move(key), std::move(printed)});
+    }
+    if (entries.size() == 1 && !entries[0].negative && dim.constant() == 0) return entries[0].term;
+    std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
+      return a.negative != b.negative ? b.negative : a.key < b.key;
+    });
+
+    std::string out = dim.constant() > 0 ? std::to_string(dim.constant()) : "";
+    for (const Entry& entry : entries) {
+      // A leading minus binds tighter than `//`.
+      const Level needed = entry.negative && out.empty() ? Level::kProduct : Level::kQuotient;
+      if (entry.negative || !out.empty()) out += entry.negative ? '-' : '+';
+      out += entry.term.at_least(needed);
+    }
+    if (dim.constant() < 0) out += std::to_string(dim.constant());
+    return {out, Level::kSum};
+  }
+
+  Printed print_atom(const Atom& atom) const {
+    if (atom.kind == AtomKind::kSymbol) return print_symbol(atom);
+    if (atom.is_extremum()) return print_extremum(atom.kind, atom.args);
+    if (atom.kind == AtomKind::kBroadcast) return print_broadcast(atom.args);
+    if (atom.kind != AtomKind::kProduct) return print_quotient(atom.kind, atom.args[0], atom.args[1]);
+
+    std::vector<std::string> factors;
+    for (const Atom* factor : atom.factors) factors.push_back(print_atom(*factor).at_least(Level::kProduct));
+    std::sort(factors.begin(), factors.end());
+    return {Join(factors, '*'), Level::kProduct};
+  }
+
+  Printed print_quotient(AtomKind kind, Dim above, Dim below) const {
+    const char* sign = "//";
+    if (kind == AtomKind::kMod) sign = "%";
+    if (kind == AtomKind::kRatio) sign = "/";
+    if (kind == AtomKind::kExactDiv && !for_model_) sign = "/:";
+    return {print(above).at_least(Level::kProduct) + sign + print(below).at_least(Level::kAtom),
+            Level::kQuotient};
+  }
+
+  Printed print_extremum(AtomKind kind, Span<Dim> args) const {
+    const bool is_max = kind == AtomKind::kMax;
+    std::vector<std::string> parts;
+    for (const Dim arg : args) parts.push_back(print(arg).at_least(for_model_ ? Level::kMax : Level::kSum));
+    // A number, if there is one, is the first argument and stays there.
+    std::sort(parts.begin() + args[0].is_int(), parts.end());
+    if (for_model_) return {(is_max ? "max(" : "min(") + Join(parts, ',') + ")"};
+    return {Join(parts, is_max ? '^' : '&'), is_max ? Level::kMax : Level::kMin};
+  }
+
+  // The greatest operand, or 0 if any is 0.
+  Printed print_broadcast(Span<Dim> args) const {
+    Dims guards{1};
+    for (const Dim arg : args) {
+      if (arg.poly()->bounds.lo < 1 - arg.constant()) guards.push_back(arg);
+    }
+    return {print_extremum(AtomKind::kMax, args).at_least(Level::kAtom) + "*" +
+                print_extremum(AtomKind::kMin, guards).at_least(Level::kAtom),
+            Level::kProduct};
+  }
+
+  bool for_model_;
+};
+
+}  // namespace
+
+std::string Print(Dim dim, Spelling spelling) {
+  if (const Atom* symbol = AsSymbol(dim); symbol && !symbol->name.empty()) return std::string(symbol->name);
+  return Printer(spelling).print(dim).text;
+}
+
+}  // namespace onnx_light::core

@@ -1,0 +1,133 @@
+// Proves that a formula is at least 0 by eliminating its atoms, newest first: each is replaced by
+// a bound that its definition or a fact gives, or by each of the values that it can select.
+
+#include "symbolic/prover.h"
+
+#include "symbolic/facts.h"
+#include "symbolic/table.h"
+
+namespace onnx_light::core {
+namespace {
+
+// The steps that one proof may take.
+constexpr int kProofBudget = 96;
+
+const Atom* NewestFactor(Dim dim) {
+  const Atom* newest = TermsOf(dim)[0].atom->factors[-1];
+  for (const Term& term : TermsOf(dim)) newest = std::max(newest, term.atom->factors[-1], ById);
+  return newest;
+}
+
+class Proof {
+ public:
+  bool non_negative(Dim dim, const Facts* facts) {
+    if (facts == kImpossible) return true;
+    if (!dim.is_formula()) return dim.is_int() && dim.constant() >= 0;
+    const Interval range = Bounds(dim, facts);
+    if (range.lo >= 0) return true;
+    if (range.hi < 0 || --budget_ < 0) return false;
+    // The bounds of one symbol, or of a product of them, are all there is to know without a fact.
+    const Traits& traits = dim.poly()->traits;
+    if (TermsOf(dim).size() == 1 && !traits.compound) return false;
+
+    dim = DivideTerms(dim, CoefficientGcd(dim));
+    if (!dim.is_formula()) return non_negative(dim, facts);
+    if (by_fact(dim, facts)) return true;
+    const Atom& atom = *NewestFactor(dim);
+    const LinearForm form = SplitOn(dim, &atom);
+    return by_bound(form, atom, facts) || by_cases(form, atom, facts);
+  }
+
+ private:
+  // Cancels the last term against a fact that ends in the same atom.
+  bool by_fact(Dim dim, const Facts* facts) {
+    if (!facts) return false;
+    const Term last = TermsOf(dim)[-1];
+    for (const Bound& bound : facts->bounds) {
+      const Term known = bound.poly->terms[-1];
+      if (known.atom != last.atom || bound.poly->terms.size() == 1) continue;
+      const bool from_below = last.coefficient > 0;
+      if (!(from_below ? bound.range.has_lo() : bound.range.has_hi())) continue;
+      const Dim slack = Dim(bound.poly, 0) - (from_below ? bound.range.lo : bound.range.hi);
+      const Dim scaled = dim * known.coefficient + (known.coefficient - 1);
+      if (non_negative(scaled - slack * last.coefficient, facts)) return true;
+    }
+    return false;
+  }
+
+  // Replaces the atom by a bound on the side that makes the formula smaller.
+  bool by_bound(const LinearForm& form, const Atom& atom, const Facts* facts) {
+    const Interval slope = Bounds(form.slope, facts);
+    if (slope.lo < 0 && slope.hi > 0) return false;
+    const bool lower = slope.lo >= 0;
+    const auto holds_at = [&](Dim value) { return non_negative(form.slope * value + form.rest, facts); };
+
+    if (atom.is_quotient_by_int()) {
+      // n - (c-1) <= c * (n//c) <= n, and a multiple of c above -c is at least 0.
+      const Dim divisor = atom.args[1];
+      const Dim above =
+          lower && atom.kind == AtomKind::kFloorDiv ? atom.args[0] - (divisor - 1) : atom.args[0];
+      if (non_negative(form.slope * above + form.rest * divisor + (divisor - 1), facts)) return true;
+    } else if (atom.kind == (lower ? AtomKind::kMax : AtomKind::kMin)) {
+      if (std::any_of(atom.args.begin(), atom.args.end(), holds_at)) return true;
+    } else if (!lower && (atom.is_quotient() || atom.kind == AtomKind::kMod) &&
+               Bounds(atom.args[1], facts).lo >= 0) {
+      if (Bounds(atom.args[0], facts).lo >= 0 && holds_at(atom.args[0])) return true;
+      if (atom.kind == AtomKind::kMod && holds_at(atom.args[1] - 1)) return true;
+    }
+    const Interval range = Bounds(atom.dim(), facts);
+    return lower ? range.has_lo() && holds_at(range.lo) : range.has_hi() && holds_at(range.hi);
+  }
+
+  // Tries each operand that the atom can select, assuming what makes it do so.
+  bool by_cases(const LinearForm& form, const Atom& atom, const Facts* facts) {
+    if (!atom.is_extremum() && atom.kind != AtomKind::kBroadcast) return false;
+    return std::all_of(atom.args.begin(), atom.args.end(), [&](Dim chosen) {
+      const Dim value = form.slope * chosen + form.rest;
+      if (Bounds(value, facts).lo >= 0) return true;
+      const Facts* assumed = facts;
+      if (atom.is_extremum()) {
+        for (const Dim other : atom.args) {
+          assumed = Assume(assumed, atom.kind == AtomKind::kMax ? chosen - other : other - chosen,
+                           Interval::AtLeast(0));
+        }
+      }
+      return non_negative(value, assumed);
+    });
+  }
+
+  int budget_ = kProofBudget;
+};
+
+}  // namespace
+
+bool ProveAtMost(Dim a, Dim b, const Facts* facts) {
+  if (!a.is_known() || !b.is_known()) return false;
+  if (a.poly() == b.poly()) return a.constant() <= b.constant();
+  const Interval left = Bounds(a);
+  if (left.has_hi() && left.hi <= Bounds(b).lo) return true;
+  const auto prove = [&] { return Dim(Proof().non_negative(b - a, facts)); };
+  return TableOf(a, b).remember({Question::kNonNegative, a, b, facts}, prove).dim == 1;
+}
+
+bool ProveEqual(Dim a, Dim b, const Facts* facts) {
+  return ProveAtMost(a, b, facts) && ProveAtMost(b, a, facts);
+}
+
+bool ProveUnequal(Dim a, Dim b, const Facts* facts) {
+  if (!a.is_known() || !b.is_known()) return false;
+  if (a.poly() == b.poly()) return a != b;
+  if (ProveAtMost(a + 1, b, facts) || ProveAtMost(b + 1, a, facts)) return true;
+  const Dim difference = a - b;
+  return difference.is_formula() && difference.constant() % CoefficientGcd(difference) != 0;
+}
+
+bool MayStretch(Dim a, Dim b, const Facts* facts) {
+  if (!a.is_known()) return true;
+  const Facts* when_one = Assume(facts, a, Interval::Point(1));
+  if (when_one == kImpossible) return false;
+  if (ProveEqual(a, b, facts)) return false;
+  return !ProveAtMost(1, b, when_one) || !(ProveAtMost(b, 1, when_one) || ProveAtMost(b, a, facts));
+}
+
+}  // namespace onnx_light::core

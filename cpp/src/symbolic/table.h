@@ -1,0 +1,125 @@
+#pragma once
+
+#include <set>
+#include <string_view>
+
+#include "base/arena.h"
+#include "base/hash_table.h"
+#include "symbolic/polynomial.h"
+
+namespace onnx_light::core {
+
+struct Bound;
+
+// Whether `name` is of the form `unk__N`.
+bool IsGeneratedName(std::string_view name);
+bool IsIdentifier(std::string_view name);
+
+// The operations whose answers a DimTable remembers.
+enum class Question : uint8_t {
+  kMultiply,
+  kFloorDiv,
+  kExactDiv,
+  kMax,
+  kMin,
+  kBroadcast,
+  kNonNegative,
+  kSimplify,
+  kSimplifySymbols,
+  kAssume,
+  kUnion,
+  kStandIn,
+};
+
+// Owns the symbols, formulas and facts of one inference. Dims of different tables never meet.
+class DimTable {
+ public:
+  // A formula past either limit becomes Dim::Unknown().
+  struct Limits {
+    int32_t terms = 64;
+    int32_t length = 4000;
+  };
+
+  DimTable() = default;
+  explicit DimTable(Limits limits) : limits_(limits) {}
+  DimTable(const DimTable&) = delete;
+  DimTable& operator=(const DimTable&) = delete;
+
+  Arena& arena() { return arena_; }
+  const Limits& limits() const { return limits_; }
+  // Whether some formula has met the limits, as opposed to an overflow or a division by zero.
+  bool outgrown() const { return outgrown_; }
+  Dim outgrow() {
+    outgrown_ = true;
+    return Dim::Unknown();
+  }
+
+  // The symbol of that name, which is made if it is new. Like every size it is at least 0.
+  Dim symbol(std::string_view name, SymbolRole role = SymbolRole::kNamed, int32_t origin = -1);
+  const Atom* find_symbol(std::string_view name) const;
+  Dim new_symbol(SymbolRole role, int32_t origin = -1, Interval bounds = Interval::AtLeast(0));
+  // Every symbol made from now on has at least this id.
+  int32_t next_id() const { return next_id_; }
+  // Whether some symbol's name is no identifier, and so could be mistaken for a formula.
+  bool has_labels() const { return has_labels_; }
+
+  void give_name(const Atom& symbol, std::string_view name);
+  // Gives each nameless symbol in `dim` a free `unk__N`.
+  void name_symbols(Dim dim);
+  // Keeps a name that the file already uses from being given to a kCount symbol.
+  void avoid_name(std::string_view name) { avoided_.insert(name); }
+
+  // These intern their arguments as they are: the functions of dim.h normalise first.
+  Dim make_atom(AtomKind kind, Span<Dim> args);
+  const Atom* make_product(Span<const Atom*> factors);
+  Dim make_sum(Span<Term> terms, int64_t constant);
+  const Facts* make_facts(Span<Bound> bounds);
+
+  struct Key {
+    Question question;
+    Dim a;
+    Dim b = 0;
+    const Facts* facts = nullptr;
+    const Facts* other = nullptr;
+  };
+  struct Answer {
+    Dim dim;
+    const Facts* facts = nullptr;
+  };
+
+  // Calls `compute` once for each key.
+  template <class Compute>
+  Answer remember(const Key& key, Compute compute) {
+    const Answer* known = recall(key);
+    return known ? *known : store(key, Answer{compute()});
+  }
+  const Answer* recall(const Key& key) const;
+  Answer store(const Key& key, Answer answer);
+
+ private:
+  struct Memo {
+    Key key;
+    Answer answer;
+  };
+
+  Atom* new_atom(Atom atom);
+  const Atom* make_symbol(std::string_view name, SymbolRole role, int32_t origin, Interval bounds);
+  void give_free_name(const Atom& symbol);
+
+  Limits limits_;
+  Arena arena_;
+  HashTable<const Atom> symbols_;
+  HashTable<const Atom> atoms_;
+  HashTable<const Poly> polys_;
+  HashTable<const Facts> facts_;
+  HashTable<const Memo> memos_;
+  std::set<std::string_view> avoided_;
+  int32_t next_id_ = 0;
+  int32_t symbol_count_ = 0;
+  int64_t next_open_name_ = 0;
+  int64_t next_count_name_ = 0;
+  bool has_labels_ = false;
+  bool outgrown_ = false;
+};
+
+}  // namespace onnx_light::core
