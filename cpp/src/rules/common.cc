@@ -1,0 +1,90 @@
+#include "rules/common.h"
+
+namespace onnx_light::core {
+namespace {
+
+Dims ReadStrided(Span<Dim> contents, Shape shape, Span<int64_t> strides, int64_t offset) {
+  Dims read;
+  const int64_t size = Product(shape).constant();
+  for (int64_t flat = 0; flat < size; ++flat) {
+    int64_t at = offset;
+    for (int64_t axis = shape.size() - 1, rest = flat; rest > 0; rest /= shape[axis--].constant()) {
+      at += rest % shape[axis].constant() * strides[axis];
+    }
+    read.push_back(contents[at]);
+  }
+  return read;
+}
+
+}  // namespace
+
+void SameAsInput(OpContext& op) { op.output_like(0, op.input(0)); }
+
+std::optional<Dims> ListOf(const Value& list) {
+  if (list.has_contents()) return Dims(list.contents());
+  const Dim size = list.size();
+  if (!size.is_int() || size.constant() > 2 * kMaxRank) return std::nullopt;
+  return Dims::Filled(size.constant(), Dim::Unknown());
+}
+
+std::optional<Dims> ListArgument(OpContext& op, int64_t input, std::string_view name) {
+  return op.has_input(input) ? ListOf(op.input(input)) : AsDims(op.ints(name));
+}
+
+Dims AsDims(Span<int64_t> numbers) {
+  Dims dims;
+  for (const int64_t number : numbers) dims.push_back(number);
+  return dims;
+}
+
+Ints Iota(int64_t count) {
+  Ints numbers;
+  for (int64_t i = 0; i < count; ++i) numbers.push_back(i);
+  return numbers;
+}
+
+Dim DivideEvenly(OpContext& op, Dim total, Dim parts) {
+  op.require(parts != 0, total, " does not divide into parts of 0");
+  const Dim quotient = ExactDiv(total, parts);
+  if (quotient.is_int() && quotient * parts == total) return quotient;
+  const Dim remainder = Mod(total, parts);
+  op.require(remainder == 0 || !remainder.is_int(), total, " is no multiple of ", parts);
+  op.unify(remainder, 0, "the remainder of a division and 0");
+  return quotient;
+}
+
+std::optional<Dims> BroadcastInputs(OpContext& op, Span<int64_t> indices) {
+  Dims shape;
+  for (const int64_t index : indices) {
+    if (!op.input(index).has_rank()) return std::nullopt;
+    shape = op.broadcast(shape, op.input(index).shape());
+  }
+  return shape;
+}
+
+Ints StridesOf(Shape shape) {
+  Ints strides = Ints::Filled(shape.size(), 1);
+  for (int64_t axis = shape.size() - 1; axis > 0; --axis) {
+    strides[axis - 1] = SaturatingMul(strides[axis], shape[axis].constant());
+  }
+  return strides;
+}
+
+void CopyStrided(Output& y, const Value& x, Span<int64_t> strides, int64_t offset) {
+  if (x.has_contents() && y.small_size())
+    y.set_contents(ReadStrided(x.contents(), y.value().shape(), strides, offset));
+}
+
+Dims StretchedContents(const Value& x, Shape shape) {
+  const int64_t size = Product(shape).constant();
+  if (x.contents().size() == size) return x.contents();
+  if (x.contents().size() == 1) return Dims::Filled(size, x.scalar());
+  const Ints own = StridesOf(x.shape());
+  Ints strides = Ints::Filled(shape.size(), 0);
+  for (int64_t back = 1; back <= x.rank(); ++back) {
+    if (x.dim(-back) != 1) strides[-back] = own[-back];
+  }
+  return ReadStrided(x.contents(), shape, strides, 0);
+}
+
+}  // namespace onnx_light::core

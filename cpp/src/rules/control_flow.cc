@@ -1,0 +1,211 @@
+// Operators with subgraphs.
+
+#include "rules/common.h"
+#include "rules/iteration.h"
+#include "symbolic/prover.h"
+
+namespace onnx_light::core {
+namespace {
+
+using Values = SmallVector<Value>;
+
+Values InputsFrom(const OpContext& op, int64_t first, int64_t count) {
+  Values values;
+  for (int64_t i = 0; i < count; ++i) values.push_back(op.input(first + i));
+  return values;
+}
+
+// What holds for an output of an If, given its value in each branch.
+Value Either(OpContext& op, Dim condition, const Value& a, const Value& b) {
+  Value result = Join(a, b, op.arena());
+  if (!result.has_rank()) {
+    if (result.is_tensor() && a.size() == b.size()) result.set_size(a.size(), op.arena());
+    return result;
+  }
+  Dims shape(result.shape());
+  for (int64_t axis = 0; axis < shape.size(); ++axis) {
+    const Dim x = a.dim(axis);
+    const Dim y = b.dim(axis);
+    if (x == y) continue;
+    // One branch's formula may give the other's size whenever that other runs.
+    if (ProveEqual(x, y, b.facts)) {
+      shape[axis] = x;
+    } else {
+      shape[axis] = ProveEqual(x, y, a.facts) ? y : Select(condition, x, y);
+    }
+  }
+  result.adopt_shape(op.arena().copy(shape.span()));
+  return result;
+}
+
+void If(OpContext& op) {
+  const Dim condition = op.input(0).scalar();
+  op.depends_on_data();
+  struct Branch {
+    GraphOutcome outcome;
+    bool can_run;
+  };
+  // A branch that cannot run is still annotated, but its errors do not count.
+  const auto infer = [&](const char* name, int64_t taken_at) {
+    const proto::Graph& graph = op.graph(name);
+    op.require(graph.outputs.size() == op.output_count(), name, " has ", graph.outputs.size(),
+               " outputs, not ", op.output_count());
+    const Facts* facts = Assume(op.facts(), condition, Interval::Point(taken_at));
+    const bool can_run = facts != kImpossible;
+    Branch branch{op.runner().infer_subgraph(graph, {}, can_run ? facts : nullptr), can_run};
+    if (can_run) op.runner().report(std::move(branch.outcome.errors));
+    for (Value& value : branch.outcome.outputs) value.facts = Union(value.facts, can_run ? facts : nullptr);
+    return branch;
+  };
+  const Branch yes = infer("then_branch", 1);
+  const Branch no = infer("else_branch", 0);
+  for (size_t i = 0; i < yes.outcome.outputs.size(); ++i) {
+    const Value& a = yes.outcome.outputs[i];
+    const Value& b = no.outcome.outputs[i];
+    op.require(!a.is_typed() || !b.is_typed() ||
+                   (a.is_tensor() ? a.dtype() == b.dtype() && b.is_tensor() : TypeName(a) == TypeName(b)),
+               "the branches give different types: ", TypeName(a), " and ", TypeName(b));
+    op.set_output(static_cast<int64_t>(i), !no.can_run ? a : !yes.can_run ? b : Either(op, condition, a, b));
+  }
+}
+
+// One `item` for each trip, along `axis`.
+void Stack(OpContext& op, int64_t output, const Value& item, Dim trips, int64_t axis = 0) {
+  op.require(item.is_tensor() || item.kind() == ValueKind::kUnknown, "a scan output must be a tensor");
+  Output y = op.output(output, item.dtype());
+  if (!item.has_rank()) return;
+  Dims shape(item.shape());
+  shape.insert(op.axis(axis, item.rank() + 1), trips);
+  y.set_shape(shape);
+}
+
+// The counter or the condition of a Loop body, which runtimes make a scalar or a list of one as declared.
+Value LoopScalar(OpContext& op, const proto::ValueInfo& declared, DType dtype, Dim element) {
+  const bool is_list = !proto::ParseType(declared.type, op.arena()).dims.empty();
+  Value value = Value::Tensor(dtype, Dims::Filled(is_list ? 1 : 0, 1), op.arena());
+  value.adopt_contents({op.arena().make(element), 1});
+  return value;
+}
+
+void Loop(OpContext& op) {
+  const proto::Graph& body = op.graph("body");
+  const int64_t carried = std::max<int64_t>(op.input_count() - 2, 0);
+  op.require(body.inputs.size() >= 2, "the body has too few inputs");
+  op.require(body.outputs.size() > op.output_count(), "the body has too few outputs");
+  const Values initial = InputsFrom(op, 2, carried);
+  Iteration iteration(op, body, initial, 2, 1);
+
+  const Dim limit = op.has_input(0) ? op.max(op.input(0).scalar(), 0) : Dim::Unknown();
+  const Dim counter = op.workspace().table.new_symbol(SymbolRole::kElement);
+  // The body only runs while the condition is true.
+  Values inputs{LoopScalar(op, body.inputs[0], DType::kInt64, counter),
+                LoopScalar(op, body.inputs[1], DType::kBool, 1)};
+  inputs.append(initial);
+  iteration.run(inputs);
+
+  // onnxruntime stops on a false condition even where the standard says to ignore it.
+  const Dim starts = op.has_input(1) ? op.input(1).scalar() : 1;
+  Dim trips = iteration.output(0).scalar() == 1 ? limit * starts : Dim::Unknown();
+  if (starts == 0 || limit == 0) trips = 0;
+  if (!trips.is_known()) {
+    trips = op.new_count(limit);
+    if (starts == 1 && (!op.has_input(0) || op.proves_at_most(1, limit)))
+      op.assume(trips, Interval::AtLeast(1));
+  }
+  op.depends_on_data();
+  for (int64_t i = 0; i < op.output_count(); ++i) {
+    if (i < carried) {
+      op.set_output(i, iteration.final_value(i, trips));
+    } else {
+      Stack(op, i, iteration.output(i + 1), trips);
+    }
+  }
+}
+
+// The outputs of a body as they are in each of its runs, when it carries nothing that changes shape.
+std::vector<Value> RepeatedOutputs(OpContext& op, const proto::Graph& body, Span<Value> inputs) {
+  Iteration iteration(op, body, {}, 0, 0);
+  iteration.run(inputs);
+  std::vector<Value> outputs;
+  for (int64_t i = 0; i < body.outputs.size(); ++i) outputs.push_back(iteration.output(i));
+  return outputs;
+}
+
+// `value` without one axis, whose size must be `size`.
+Value Peel(OpContext& op, const Value& value, int64_t axis, Dim& size) {
+  if (!value.has_rank()) return Value::Tensor(value.dtype());
+  Dims shape(value.shape());
+  axis = op.axis(axis, value.rank());
+  size = op.unify(size, shape[axis], "the lengths of the scanned inputs");
+  shape.erase(axis);
+  return Value::Tensor(value.dtype(), shape, op.arena());
+}
+
+void ScanInputs(OpContext& op, Values inputs) {
+  const proto::Graph& body = op.graph("body");
+  const int64_t scanned = op.integer("num_scan_inputs");
+  op.require(scanned >= 0 && scanned <= inputs.size(), "num_scan_inputs does not fit the inputs");
+  const int64_t carried = inputs.size() - scanned;
+  op.require(body.outputs.size() >= op.output_count() && op.output_count() >= carried,
+             "there are too few outputs");
+  const Ints input_axes = op.ints("scan_input_axes", Ints::Filled(scanned, 0));
+  const Ints output_axes = op.ints("scan_output_axes", Ints::Filled(op.output_count() - carried, 0));
+  op.require(input_axes.size() == scanned && output_axes.size() == op.output_count() - carried,
+             "there must be one axis for each scanned input and output");
+  Dim trips = Dim::Unknown();
+  for (int64_t i = 0; i < scanned; ++i)
+    inputs[carried + i] = Peel(op, inputs[carried + i], input_axes[i], trips);
+
+  // Unlike a Loop, a Scan keeps the shape of its state.
+  for (int64_t i = 0; i < carried; ++i) inputs[i] = inputs[i].without_contents();
+  const std::vector<Value> items = RepeatedOutputs(op, body, inputs);
+  for (int64_t i = 0; i < op.output_count(); ++i) {
+    const Value& item = items[static_cast<size_t>(i)];
+    if (i >= carried) {
+      Stack(op, i, item, trips, output_axes[i - carried]);
+    } else {
+      op.output_like(i, inputs[i], inputs[i].is_typed() ? inputs[i].dtype() : item.dtype());
+    }
+  }
+}
+
+void Scan(OpContext& op) { ScanInputs(op, InputsFrom(op, 0, op.input_count())); }
+
+// The first version has sequence lengths as its first input, and a batch axis on everything else.
+void BatchedScan(OpContext& op) {
+  Values inputs = InputsFrom(op, 1, op.input_count() - 1);
+  Dim batch = Dim::Unknown();
+  for (Value& input : inputs) input = Peel(op, input, 0, batch);
+  ScanInputs(op, inputs);
+  for (int64_t i = 0; i < op.output_count(); ++i) Stack(op, i, Value(op.result(i)), batch);
+}
+
+void SequenceMap(OpContext& op) {
+  const proto::Graph& body = op.graph("body");
+  op.require(body.inputs.size() == op.input_count() && body.outputs.size() == op.output_count(),
+             "the body must have as many inputs and outputs as the node");
+  Values inputs = InputsFrom(op, 0, op.input_count());
+  Dim length = Dim::Unknown();
+  for (Value& input : inputs) {
+    if (input.kind() != ValueKind::kSequence) continue;
+    length = op.unify(length, input.length(), "the lengths of the sequences");
+    input = input.element();
+  }
+  int64_t output = 0;
+  for (const Value& item : RepeatedOutputs(op, body, inputs)) {
+    op.set_output(output++, Value::Sequence(item, length, op.arena()));
+  }
+}
+
+}  // namespace
+
+void RegisterControlFlowRules(Registry& registry) {
+  auto onnx = registry.domain("");
+  onnx.add("If", Since{1}, If);
+  onnx.add("Loop", Since{1}, Loop);
+  onnx.add("Scan", Since{8}, BatchedScan);
+  onnx.add("Scan", Since{9}, Scan);
+  onnx.add("SequenceMap", Since{17}, SequenceMap);
+}
+
+}  // namespace onnx_light::core

@@ -1,0 +1,154 @@
+// Operators that make a tensor from attributes, shapes or chance.
+
+#include "rules/common.h"
+#include "values/real.h"
+
+namespace onnx_light::core {
+namespace {
+
+using proto::AttributeType;
+
+void Constant(OpContext& op) {
+  const proto::Attribute* given = nullptr;
+  for (const proto::Attribute& attribute : op.node().attributes) {
+    if (attribute.name.substr(0, 5) != "value" && attribute.name != "sparse_value") continue;
+    op.require(!given, "only one attribute may give the value");
+    given = &attribute;
+  }
+  if (!given) op.fail("no attribute gives the value");
+  const AttributeType type = given->type;
+  if (type == AttributeType::kTensor || type == AttributeType::kSparseTensor) {
+    return op.set_output(0, op.tensor(given->name));
+  }
+  const bool is_int = type == AttributeType::kInt || type == AttributeType::kInts;
+  const bool is_float = type == AttributeType::kFloat || type == AttributeType::kFloats;
+  op.require(is_int || is_float || type == AttributeType::kString || type == AttributeType::kStrings,
+             "attribute '", given->name, "' has the wrong type");
+  Output y = op.output(0, is_int ? DType::kInt64 : is_float ? DType::kFloat : DType::kString);
+  Dims contents;
+  if (type <= AttributeType::kString) {
+    y.set_scalar();
+    contents.push_back(is_int ? given->integer : RealElement(given->real));
+  } else {
+    y.set_shape({given->list_size()});
+    if (!y.small_size()) return;
+    if (is_int) contents = AsDims(given->ints());
+    if (is_float) {
+      for (const double item : given->reals()) contents.push_back(RealElement(item));
+    }
+  }
+  if (is_int || is_float) y.set_contents(contents);
+}
+
+void ConstantOfShape(OpContext& op) {
+  const Value fill = op.has("value") ? op.tensor("value") : Value();
+  Output y = op.output(0, op.has("value") ? fill.dtype() : DType::kFloat);
+  const auto shape = ListOf(op.input(0));
+  if (!shape) return op.depends_on_data();
+  y.set_shape(*shape);
+  const Dim element = op.has("value") ? fill.scalar() : 0;
+  const auto size = y.small_size();
+  if (size && element != Dim::Unknown()) y.set_contents(Dims::Filled(*size, element));
+}
+
+void ShapeRule(OpContext& op) {
+  const Value& x = op.input(0);
+  Output y = op.output(0, DType::kInt64);
+  if (!x.has_rank()) return y.set_rank(1);
+  const auto position = [&](int64_t given) { return given < 0 ? given + x.rank() : given; };
+  const Shape dims =
+      x.shape().first(position(op.integer("end", x.rank()))).drop_front(position(op.integer("start", 0)));
+  y.set_shape({dims.size()});
+  y.set_contents(dims);
+}
+
+void Size(OpContext& op) {
+  Output y = op.output(0, DType::kInt64);
+  y.set_scalar();
+  y.set_contents(Dims{op.input(0).size()});
+}
+
+// ceil((limit - start) / delta), with the difference taken in `dtype`.
+Dim RealSteps(OpContext& op, Dim start, Dim limit, Dim delta, DType dtype) {
+  const Dim span = ComputeReal(RealOperation::kSub, limit, start, dtype, op.facts());
+  return RoundReal(ComputeReal(RealOperation::kDiv, span, delta, DType::kDouble, op.facts()), Rounding::kUp,
+                   op.facts());
+}
+
+void Range(OpContext& op) {
+  const DType dtype = op.input(0).dtype();
+  Output y = op.output(0, dtype);
+  const Dim start = op.input(0).scalar();
+  const Dim limit = op.input(1).scalar();
+  const Dim delta = op.input(2).scalar();
+  for (int64_t i = 0; i < 3; ++i) {
+    const Dim size = op.input(i).size();
+    op.require(!size.is_int() || size == 1, "start, limit and delta must be scalars");
+  }
+  op.require(delta != 0, "delta is 0");
+  const bool is_whole = IsWhole(start) && IsWhole(limit) && IsWhole(delta);
+  Dim steps = CeilDiv(limit - start, delta);
+  if (!is_whole || IsWideFloat(dtype)) {
+    // Runtimes differ in the precision that they subtract in.
+    steps = RealSteps(op, start, limit, delta, DType::kDouble);
+    if (dtype != DType::kDouble && steps != RealSteps(op, start, limit, delta, DType::kFloat))
+      steps = Dim::Unknown();
+  }
+  if (!op.input(0).has_contents() || !op.input(1).has_contents() || !op.input(2).has_contents())
+    op.depends_on_data();
+  y.set_shape({op.max(steps, 0)});
+  const auto size = y.small_size();
+  if (!size || !IsIndexType(dtype)) return;
+  Dims contents;
+  for (int64_t i = 0; i < *size; ++i) contents.push_back(start + delta * i);
+  y.set_contents(contents);
+}
+
+void Random(OpContext& op) {
+  op.require(op.has("shape"), "attribute 'shape' is missing");
+  op.output(0, op.dtype("dtype", DType::kFloat)).set_shape(AsDims(op.ints("shape")));
+}
+
+void RandomLike(OpContext& op) { op.output_like(0, op.input(0), op.dtype("dtype", op.input(0).dtype())); }
+
+void EyeLike(OpContext& op) {
+  RandomLike(op);
+  op.require_rank(op.input(0), 2, "the input");
+}
+
+void Multinomial(OpContext& op) {
+  op.output(0, op.dtype("dtype", DType::kInt32)).set_shape({op.input(0).dim(0), op.integer("sample_size")});
+  op.require_rank(op.input(0), 2, "the input");
+}
+
+void OneHot(OpContext& op) {
+  const Value& indices = op.input(0);
+  const Value& depth = op.input(1);
+  Output y = op.output(0, op.input(2).dtype());
+  op.require(!depth.size().is_int() || depth.size() == 1, "depth must have one element");
+  op.unify(op.input(2).size(), 2, "the number of values");
+  if (!indices.has_rank()) return;
+  if (!depth.has_contents()) op.depends_on_data();
+  Dims shape(indices.shape());
+  shape.insert(op.axis(op.integer("axis"), indices.rank() + 1),
+               RoundReal(depth.scalar(), Rounding::kTowardsZero, op.facts()));
+  y.set_shape(shape);
+}
+
+}  // namespace
+
+void RegisterGeneratorRules(Registry& registry) {
+  auto onnx = registry.domain("");
+  onnx.add("Constant", Since{1}, Constant);
+  onnx.add("ConstantOfShape", Since{9}, ConstantOfShape);
+  onnx.add("Shape", Since{1}, ShapeRule);
+  onnx.add("Size", Since{1}, Size);
+  onnx.add("Range", Since{11}, Range);
+  onnx.add({"RandomNormal", "RandomUniform"}, Since{1}, Random);
+  onnx.add({"RandomNormalLike", "RandomUniformLike", "Bernoulli"}, Since{1}, RandomLike);
+  onnx.add("EyeLike", Since{9}, EyeLike);
+  onnx.add("Multinomial", Since{7}, Multinomial);
+  onnx.add("OneHot", Since{9}, OneHot);
+}
+
+}  // namespace onnx_light::core

@@ -1,0 +1,141 @@
+// Matrix products.
+
+#include <array>
+
+#include "rules/common.h"
+
+namespace onnx_light::core {
+namespace {
+
+void Multiply(OpContext& op, const Value& b, DType dtype) {
+  const Value& a = op.input(0);
+  Output y = op.output(0, dtype);
+  if (a.has_rank() && b.has_rank()) y.set_shape(MatMulShape(op, a.shape(), b.shape()));
+}
+
+void MatMul(OpContext& op) {
+  const Value& typed = op.input(op.input(0).is_typed() ? 0 : 1);
+  Multiply(op, op.input(1), typed.dtype());
+}
+void MatMulInteger(OpContext& op) { Multiply(op, op.input(1), DType::kInt32); }
+void QLinearMatMul(OpContext& op) { Multiply(op, op.input(3), op.input(7).dtype()); }
+
+void Gemm(OpContext& op) {
+  Output y = op.output(0, op.input(0).dtype());
+  const Dims shape = GemmShape(op, op.input(0), op.input(1));
+  const Value& c = op.input(2);
+  y.set_shape(c.has_rank() && op.opset() >= 7 ? op.broadcast_to(c.shape(), shape) : shape);
+}
+
+void Det(OpContext& op) {
+  const Value& x = op.input(0);
+  Output y = op.output(0, x.dtype());
+  if (!x.has_rank()) return;
+  op.require_min_rank(x, 2, "the input");
+  op.unify(x.dim(-2), x.dim(-1), "the sides of the matrix");
+  y.set_shape(x.shape().drop_back(2));
+}
+
+// One operand or the result of an Einsum: the letters on either side of its ellipsis.
+struct Subscript {
+  Subscript(const OpContext& op, std::string_view text) {
+    const size_t dots = text.find("...");
+    has_ellipsis = dots != std::string_view::npos;
+    before = text.substr(0, dots);
+    if (has_ellipsis) after = text.substr(dots + 3);
+    for (const char c : letters()) {
+      op.require((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'),
+                 "the equation has a malformed term: ", text);
+    }
+  }
+  std::string letters() const { return Text(before, after); }
+
+  std::string_view before;
+  std::string_view after;
+  bool has_ellipsis;
+};
+
+void Einsum(OpContext& op) {
+  Output y = op.output(0, op.input(0).dtype());
+  std::string equation(op.text("equation"));
+  equation.erase(std::remove(equation.begin(), equation.end(), ' '), equation.end());
+  const size_t arrow = equation.find("->");
+  std::string_view operands = std::string_view(equation).substr(0, arrow);
+  op.require(std::count(operands.begin(), operands.end(), ',') + 1 == op.input_count(),
+             "the equation does not have one term for each input");
+
+  struct Letter {
+    Dim size = 1;
+    int uses = 0;
+  };
+  std::array<Letter, 128> letters;
+  Dims batch;
+  bool knows_batch = true;
+  for (int64_t input = 0; input < op.input_count(); ++input) {
+    const size_t comma = std::min(operands.find(','), operands.size());
+    const Subscript term(op, operands.substr(0, comma));
+    operands.remove_prefix(std::min(comma + 1, operands.size()));
+    const Value& x = op.input(input);
+    const std::string named = term.letters();
+    const auto count = static_cast<int64_t>(named.size());
+    const auto leading = static_cast<int64_t>(term.before.size());
+    term.has_ellipsis ? op.require_min_rank(x, count, "an operand") : op.require_rank(x, count, "an operand");
+    for (int64_t i = 0; i < count; ++i) {
+      Letter& letter = letters[static_cast<size_t>(named[static_cast<size_t>(i)])];
+      letter = {op.broadcast(letter.size, x.dim(i < leading ? i : i - count)), letter.uses + 1};
+    }
+    knows_batch &= x.has_rank() || !term.has_ellipsis;
+    batch = op.broadcast(batch, x.shape().drop_front(leading).drop_back(count - leading));
+  }
+
+  std::string result = "...";
+  for (size_t c = 0; c < letters.size(); ++c) {
+    if (letters[c].uses == 1) result += static_cast<char>(c);
+  }
+  if (arrow != std::string::npos) result = equation.substr(arrow + 2);
+  const Subscript term(op, result);
+  if (term.has_ellipsis && !knows_batch) return;
+  Dims shape;
+  const auto append = [&](std::string_view named) {
+    for (const char c : named) {
+      op.require(letters[static_cast<size_t>(c)].uses > 0, "the result has a letter that no input has");
+      shape.push_back(letters[static_cast<size_t>(c)].size);
+    }
+  };
+  append(term.before);
+  if (term.has_ellipsis) shape.append(batch);
+  append(term.after);
+  y.set_shape(shape);
+}
+
+}  // namespace
+
+Dims MatMulShape(OpContext& op, Shape a, Shape b) {
+  op.require(!a.empty() && !b.empty(), "operands cannot be scalars");
+  op.unify(a[-1], b.size() == 1 ? b[0] : b[-2], "the inner dimensions");
+  Dims shape = op.broadcast(a.drop_back(2), b.drop_back(2));
+  if (a.size() > 1) shape.push_back(a[-2]);
+  if (b.size() > 1) shape.push_back(b[-1]);
+  return shape;
+}
+
+Dims GemmShape(OpContext& op, const Value& a, const Value& b) {
+  op.require_rank(a, 2, "A");
+  op.require_rank(b, 2, "B");
+  const int64_t a_inner = op.integer("transA", 0) != 0 ? 0 : 1;
+  const int64_t b_inner = op.integer("transB", 0) != 0 ? 1 : 0;
+  op.unify(a.dim(a_inner), b.dim(b_inner), "the inner dimensions");
+  return {a.dim(1 - a_inner), b.dim(1 - b_inner)};
+}
+
+void RegisterLinearAlgebraRules(Registry& registry) {
+  auto onnx = registry.domain("");
+  onnx.add("MatMul", Since{1}, MatMul);
+  onnx.add("MatMulInteger", Since{10}, MatMulInteger);
+  onnx.add("QLinearMatMul", Since{10}, QLinearMatMul);
+  onnx.add("Gemm", Since{1}, Gemm);
+  onnx.add("Det", Since{11}, Det);
+  onnx.add("Einsum", Since{12}, Einsum);
+}
+
+}  // namespace onnx_light::core

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include "values/op_context.h"
+
+namespace onnx_light::core {
+
+inline constexpr std::string_view kMlDomain = "ai.onnx.ml";
+inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
+
+// The first opset that a rule serves. It also serves all later ones, up to the next rule.
+struct Since {
+  int64_t opset;
+};
+
+class Registry {
+ public:
+  struct Entry {
+    std::string_view domain;
+    std::string_view op_type;
+    int64_t since;
+    Rule rule;
+  };
+
+  class Domain {
+   public:
+    Domain(Registry& registry, std::string_view name) : registry_(registry), name_(name) {}
+    void add(std::string_view op_type, Since since, Rule rule);
+    void add(std::initializer_list<std::string_view> op_types, Since since, Rule rule);
+
+   private:
+    Registry& registry_;
+    std::string_view name_;
+  };
+
+  struct Match {
+    Rule rule = nullptr;
+    const Schema* schema = nullptr;
+  };
+
+  static const Registry& Builtin();
+
+  Domain domain(std::string_view name) { return {*this, name}; }
+  Match find(std::string_view domain, std::string_view op_type, int64_t opset) const;
+  // By domain, operator and opset.
+  const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  struct Operator {
+    Span<Entry> rules;
+    Span<Schema> schemas;
+  };
+
+  Registry();
+
+  std::vector<Entry> entries_;
+  Arena arena_;
+  HashTable<const Operator> operators_;
+};
+
+// One for each family. They are called by name because linkers drop objects that register themselves.
+void RegisterConvolutionRules(Registry& registry);
+void RegisterControlFlowRules(Registry& registry);
+void RegisterElementwiseRules(Registry& registry);
+void RegisterGeneratorRules(Registry& registry);
+void RegisterIndexingRules(Registry& registry);
+void RegisterLayoutRules(Registry& registry);
+void RegisterLinearAlgebraRules(Registry& registry);
+void RegisterReductionRules(Registry& registry);
+void RegisterReshapeRules(Registry& registry);
+void RegisterResizeRules(Registry& registry);
+void RegisterSequenceRules(Registry& registry);
+void RegisterSlicingRules(Registry& registry);
+
+}  // namespace onnx_light::core

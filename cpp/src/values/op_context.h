@@ -1,0 +1,209 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "symbolic/facts.h"
+#include "values/schema.h"
+#include "values/workspace.h"
+
+namespace onnx_light::core {
+
+struct GraphOutcome {
+  std::vector<Value> outputs;
+  std::vector<std::string> errors;
+};
+
+// How a rule has a subgraph inferred, in the scope of its node.
+class GraphRunner {
+ public:
+  virtual GraphOutcome infer_subgraph(const proto::Graph& graph, Span<Value> inputs, const Facts* facts) = 0;
+  virtual void report(std::vector<std::string> errors) = 0;
+
+ protected:
+  ~GraphRunner() = default;
+};
+
+// A tensor that a rule is describing.
+class Output {
+ public:
+  Output(Value& value, Arena& arena) : value_(value), arena_(arena) {}
+
+  // Dim::Unknown() leaves a dim open.
+  void set_shape(Shape shape) { value_.adopt_shape(Value::Tensor({}, shape, arena_).shape()); }
+  void set_shape(std::initializer_list<Dim> dims) {
+    set_shape(Shape(dims.begin(), static_cast<int64_t>(dims.size())));
+  }
+  void set_scalar() { value_.adopt_shape({}); }
+  // A rank whose dims are all open.
+  void set_rank(int64_t rank);
+  // The number of elements, when the rank is not known.
+  void set_size(Dim size) { value_.set_size(size, arena_); }
+
+  // The element count, if the shape is set, all numbers, and small enough to have contents.
+  std::optional<int64_t> small_size() const;
+  // Ignored unless there are small_size() of them.
+  void set_contents(Span<Dim> contents);
+
+  const Value& value() const { return value_; }
+
+ private:
+  Value& value_;
+  Arena& arena_;
+};
+
+// What a rule sees of its node. A failed requirement throws, and the walk adds the node, its
+// operator and its inputs to the message.
+class OpContext {
+ public:
+  struct Call {
+    const proto::Node& node;
+    const Schema* schema;  // null outside the standard
+    int64_t opset;
+    Span<const Value*> inputs;  // null where omitted
+    Value* outputs;
+    const Facts* facts;
+  };
+  OpContext(Workspace& workspace, GraphRunner& runner, const Call& call)
+      : workspace_(workspace), runner_(runner), call_(call), facts_(call.facts) {}
+
+  // Values
+
+  // The version at which the node's domain is imported.
+  int64_t opset() const { return call_.opset; }
+  int64_t input_count() const { return call_.inputs.size(); }
+  int64_t output_count() const { return call_.node.outputs.size(); }
+  bool has_input(int64_t index) const { return index < input_count() && call_.inputs[index]; }
+  bool has_output(int64_t index) const {
+    return index < output_count() && !call_.node.outputs[index].empty();
+  }
+  // Nothing is known of an omitted input.
+  const Value& input(int64_t index) const { return has_input(index) ? *call_.inputs[index] : kUnknownValue; }
+
+  // An output that the node does not have may be set all the same.
+  Output output(int64_t index, DType dtype) { return {slot(index) = Value::Tensor(dtype), arena()}; }
+  // An output with the shape of `like`, and its type unless another is given.
+  Output output_like(int64_t index, const Value& like) { return output_like(index, like, like.dtype()); }
+  Output output_like(int64_t index, const Value& like, DType dtype) {
+    Value& value = slot(index) = Value::Tensor(dtype);
+    if (like.has_rank()) {
+      value.adopt_shape(like.shape());
+    } else {
+      value.set_size(like.size(), arena());
+    }
+    return {value, arena()};
+  }
+  void set_output(int64_t index, const Value& value) { slot(index) = value; }
+  // What has been set so far.
+  const Value& result(int64_t index) { return slot(index); }
+
+  // Attributes. Without a fallback, a missing one takes the schema's default or is an error.
+
+  bool has(std::string_view name) const { return find(name) != nullptr; }
+  int64_t integer(std::string_view name) const;
+  int64_t integer(std::string_view name, int64_t fallback) const;
+  DType dtype(std::string_view name, DType fallback) const;
+  double real(std::string_view name, double fallback) const;
+  std::string_view text(std::string_view name) const;
+  std::string_view text(std::string_view name, std::string_view fallback) const;
+  // A missing list is empty.
+  Ints ints(std::string_view name, Span<int64_t> fallback = {}) const;
+  SmallVector<double> reals(std::string_view name) const;
+  SmallVector<std::string_view> texts(std::string_view name) const;
+  int64_t list_size(std::string_view name) const;
+  // A dense or sparse tensor.
+  Value tensor(std::string_view name) const;
+  Value type(std::string_view name) const;
+  const proto::Graph& graph(std::string_view name) const;
+
+  // Checks
+
+  template <class... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    Fail(Text(parts...));
+  }
+  template <class... Parts>
+  void require(bool condition, const Parts&... parts) const {
+    if (!condition) fail(parts...);
+  }
+  // Passes if the rank is unknown.
+  void require_rank(const Value& value, int64_t rank, const char* what) const;
+  void require_min_rank(const Value& value, int64_t rank, const char* what) const;
+  // `axis` counted from the front.
+  int64_t axis(int64_t axis, int64_t rank) const {
+    if (axis < -rank || axis >= rank) fail("axis ", axis, " is out of range for rank ", rank);
+    return axis < 0 ? axis + rank : axis;
+  }
+  // The same for a list, which may not name an axis twice.
+  Ints axes(Span<int64_t> axes, int64_t rank) const;
+
+  // Needs. Each rejects what is provably false, and otherwise becomes a fact for the outputs and all
+  // that follows from them. State only what every runtime refuses to run without.
+
+  // Returns the more telling of two dims that must be equal. Either may be unknown.
+  Dim unify(Dim a, Dim b, const char* what) { return a == b ? a : unify_distinct(a, b, what); }
+  Dims unify(Shape a, Shape b, const char* what);
+  void require_at_most(Dim a, Dim b, const char* what);
+  Dim broadcast(Dim a, Dim b) { return a == b || b == 1 ? a : a == 1 ? b : broadcast_distinct(a, b); }
+  Dims broadcast(Shape a, Shape b);
+  // `from` must stretch to `to`, which is returned.
+  Dims broadcast_to(Shape from, Shape to);
+
+  // Reasoning under the facts that hold here; see also symbolic/prover.h.
+
+  const Facts* facts() const { return facts_; }
+  Dim max(Dim a, Dim b) const { return Max(a, b, facts_); }
+  Dim min(Dim a, Dim b) const { return Min(a, b, facts_); }
+  bool proves_at_most(Dim a, Dim b) const;
+  bool proves_equal(Dim a, Dim b) const;
+  bool proves_unequal(Dim a, Dim b) const;
+  // Adds a fact that is true of the outputs and asks nothing of the inputs.
+  void assume(Dim dim, Interval range);
+
+  // A size that depends on the data, and so replaces whatever the file declares.
+  Dim new_count(Dim at_most = Dim::Unknown());
+  // Says that what the rule leaves open depends on the data, not on a missing formula.
+  void depends_on_data() { cause_ = Cause::kData; }
+
+  // For rules with subgraphs, and for the walk.
+
+  GraphRunner& runner() const { return runner_; }
+  Workspace& workspace() const { return workspace_; }
+  Arena& arena() const { return workspace_.arena(); }
+  const proto::Node& node() const { return call_.node; }
+  Cause cause() const { return cause_; }
+  // A symbol that arises at this node.
+  Dim new_symbol(SymbolRole role, Cause cause, Interval bounds = Interval::AtLeast(0));
+
+ private:
+  [[noreturn]] static void Fail(const std::string& message);
+
+  Value& slot(int64_t index) { return index < output_count() ? call_.outputs[index] : unused_; }
+  const proto::Attribute* find(std::string_view name) const {
+    for (const proto::Attribute& attribute : call_.node.attributes) {
+      if (attribute.name == name) return &attribute;
+    }
+    return nullptr;
+  }
+  const proto::Attribute* find(std::string_view name, proto::AttributeType type) const;
+  const proto::Attribute& get(std::string_view name, proto::AttributeType type) const;
+  const AttributeSpec& schema_default(std::string_view name, AttributeSpec::Presence presence) const;
+
+  Dim unify_distinct(Dim a, Dim b, const char* what);
+  Dim broadcast_distinct(Dim a, Dim b);
+  // Takes on `facts` for a requirement; false if they cannot hold.
+  bool need(Requirement::Kind kind, Dim a, Dim b, const Facts* facts);
+
+  Workspace& workspace_;
+  GraphRunner& runner_;
+  const Call& call_;
+  const Facts* facts_;
+  Cause cause_ = Cause::kNoFormula;
+  Value unused_;
+};
+
+using Rule = void (*)(OpContext&);
+
+}  // namespace onnx_light::core

@@ -1,0 +1,161 @@
+// Values from what a file stores: tensors and declared types.
+
+#include "values/workspace.h"
+
+#include <cmath>
+
+#include "proto/fields.h"
+#include "values/real.h"
+
+namespace onnx_light::core {
+namespace {
+
+// Longer float tensors are weights, not sizes or scales.
+constexpr int64_t kMaxRealContents = 16;
+
+// The bytes of one element, or 0 for a type whose contents are not followed.
+size_t ElementSize(DType dtype) {
+  switch (dtype) {
+    case DType::kBool:
+    case DType::kInt8:
+    case DType::kUint8:
+      return 1;
+    case DType::kInt16:
+    case DType::kUint16:
+    case DType::kFloat16:
+    case DType::kBfloat16:
+      return 2;
+    case DType::kInt32:
+    case DType::kUint32:
+    case DType::kFloat:
+      return 4;
+    case DType::kInt64:
+    case DType::kUint64:
+    case DType::kDouble:
+      return 8;
+    default:
+      return 0;
+  }
+}
+
+double HalfValue(uint16_t bits) {
+  const int exponent = bits >> 10 & 0x1F;
+  const int fraction = bits & 0x3FF;
+  if (exponent == 0x1F) return NAN;
+  const double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
+  return bits & 0x8000 ? -size : size;
+}
+
+// The element that is stored in the low bytes of `bits`.
+Dim ElementOfBits(DType dtype, uint64_t bits) {
+  const auto as_float = [](uint64_t word) {
+    return proto::Load<float>(reinterpret_cast<const char*>(&word));
+  };
+  switch (dtype) {
+    case DType::kBool:
+      return bits != 0;
+    case DType::kInt8:
+      return static_cast<int8_t>(bits);
+    case DType::kInt16:
+      return static_cast<int16_t>(bits);
+    case DType::kInt32:
+      return static_cast<int32_t>(bits);
+    case DType::kUint64:
+      return bits > kInt64Max ? Dim::Unknown() : static_cast<int64_t>(bits);
+    case DType::kFloat16:
+      return RealElement(HalfValue(static_cast<uint16_t>(bits)));
+    case DType::kBfloat16:
+      return RealElement(as_float(bits << 16));
+    case DType::kFloat:
+      return RealElement(as_float(bits));
+    case DType::kDouble:
+      return RealElement(proto::Load<double>(reinterpret_cast<const char*>(&bits)));
+    default:
+      return static_cast<int64_t>(bits);
+  }
+}
+
+// Fills `out`, and returns false unless the tensor has exactly `count` elements.
+bool ReadElements(const proto::Tensor& tensor, std::string_view raw, Dim* out, int64_t count) {
+  namespace field = proto::tensor_field;
+  const auto dtype = static_cast<DType>(tensor.data_type);
+  int64_t found = 0;
+  const auto add = [&](uint64_t bits) {
+    if (found++ < count) new (out++) Dim(ElementOfBits(dtype, bits));
+  };
+  if (const size_t size = ElementSize(dtype); !raw.empty()) {
+    if (raw.size() != size * static_cast<size_t>(count)) return false;
+    for (const char* at = raw.data(); found < count; at += size) {
+      if (size == 8) add(proto::Load<uint64_t>(at));
+      if (size == 4) add(proto::Load<uint32_t>(at));
+      if (size == 2) add(proto::Load<uint16_t>(at));
+      if (size == 1) add(proto::Load<uint8_t>(at));
+    }
+  } else if (dtype == DType::kFloat) {
+    proto::ForEachFixed<uint32_t>(tensor.bytes, field::kFloatData, add);
+  } else if (dtype == DType::kDouble) {
+    proto::ForEachFixed<uint64_t>(tensor.bytes, field::kDoubleData, add);
+  } else {
+    uint32_t number = dtype == DType::kInt64 ? field::kInt64Data : field::kInt32Data;
+    if (dtype == DType::kUint32 || dtype == DType::kUint64) number = field::kUint64Data;
+    proto::ForEachVarint(tensor.bytes, number, [&](int64_t item) { add(static_cast<uint64_t>(item)); });
+  }
+  return found == count;
+}
+
+}  // namespace
+
+Value ValueOfTensor(const proto::Tensor& tensor, Workspace& workspace) {
+  const auto dtype = static_cast<DType>(tensor.data_type);
+  Dims dims;
+  int64_t count = 1;
+  for (const int64_t size : tensor.dims) {
+    if (size < 0) return Value::Tensor(dtype);
+    dims.push_back(size);
+    count = SaturatingMul(count, size);
+  }
+  Value value = Value::Tensor(dtype, dims, workspace.arena());
+  const int64_t limit = IsIndexType(dtype) || dtype == DType::kBool ? kMaxContents : kMaxRealContents;
+  if (count > limit || ElementSize(dtype) == 0) return value;
+
+  std::string external;
+  if (tensor.is_external && count > 0) {
+    if (!workspace.read_external) return value;
+    external = workspace.read_external(tensor, ElementSize(dtype) * static_cast<size_t>(count));
+    if (external.empty()) return value;
+  }
+  Dim* elements = workspace.arena().allocate<Dim>(count);
+  if (ReadElements(tensor, tensor.is_external ? external : tensor.raw_data, elements, count)) {
+    value.adopt_contents({elements, count});
+  }
+  return value;
+}
+
+Value ValueOfType(const proto::Type& type, Arena& arena,
+                  const std::function<Dim(const proto::Dimension&)>& read_dim) {
+  const auto dtype = static_cast<DType>(type.elem_type);
+  if (type.kind == ValueKind::kUnknown) return {};
+  if (type.kind == ValueKind::kOpaque) return Value::Opaque(type.inner_bytes, arena);
+  if (!type.element) {
+    Value value = Value::Tensor(dtype, type.kind);
+    if (!type.has_shape) return value;
+    Dims dims;
+    for (const proto::Dimension& dimension : type.dims) dims.push_back(read_dim(dimension));
+    value.adopt_shape(Value::Tensor(dtype, dims, arena).shape());
+    return value;
+  }
+  const Value element = ValueOfType(*type.element, arena, read_dim);
+  if (type.kind == ValueKind::kMap) return Value::Map(dtype, element, arena);
+  if (type.kind == ValueKind::kOptional) return Value::Optional(element, Dim::Unknown(), arena);
+  return Value::Sequence(element, Dim::Unknown(), arena);
+}
+
+Dim DeclaredDim(const proto::Dimension& dimension, DimTable& table, int32_t origin) {
+  if (dimension.value >= 0) return dimension.value;
+  const std::string_view name = dimension.param;
+  if (name.empty() || name == "?" || name == "-1") return Dim::Unknown();
+  // A name that only an annotation gives is as open as the dim that it stands for.
+  return table.symbol(name, origin < 0 ? SymbolRole::kNamed : SymbolRole::kOpen, origin);
+}
+
+}  // namespace onnx_light::core

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "proto/messages.h"
+#include "symbolic/table.h"
+#include "values/value.h"
+
+namespace onnx_light::core {
+
+// Why something is not known.
+enum class Cause : uint8_t {
+  kUnnamedInput,  // an input dim without a name
+  kShapelessInput,
+  kData,
+  kNoRule,
+  kError,
+  kNoFormula,
+  kTooLong,
+};
+
+struct Origin {
+  Cause cause;
+  const proto::Node* node = nullptr;  // null for a graph input
+  std::string_view value;
+};
+
+// What a node needs of its operands in order to run.
+struct Requirement {
+  enum class Kind : uint8_t { kEqual, kAtMost, kBroadcast, kBroadcastTo };
+
+  Kind kind;
+  Dim a;
+  Dim b;
+  const proto::Node* node;
+};
+
+// Gives the bytes of a tensor that is stored in another file, or nothing if they cannot be had.
+using ExternalReader = std::function<std::string(const proto::Tensor&, size_t size)>;
+
+// What all the nodes of one inference share.
+struct Workspace {
+  DimTable table;
+  std::vector<Origin> origins;
+  // Filled only while `collects_requirements` is set, which it is not inside subgraphs.
+  std::vector<Requirement> requirements;
+  bool collects_requirements = false;
+  // Takes two symbolic dims that meet in a broadcast to be equal.
+  bool merges_broadcasts = false;
+  ExternalReader read_external;
+
+  Arena& arena() { return table.arena(); }
+  int32_t add_origin(const Origin& origin) {
+    origins.push_back(origin);
+    return static_cast<int32_t>(origins.size() - 1);
+  }
+};
+
+// The type, shape and, for a small tensor, the contents.
+Value ValueOfTensor(const proto::Tensor& tensor, Workspace& workspace);
+
+// The value that a TypeProto describes, with `read_dim` giving each dim.
+Value ValueOfType(const proto::Type& type, Arena& arena,
+                  const std::function<Dim(const proto::Dimension&)>& read_dim);
+
+// The number or the symbol that a declared dim stands for; Unknown for `-1`, `?` and the like.
+Dim DeclaredDim(const proto::Dimension& dimension, DimTable& table, int32_t origin = -1);
+
+}  // namespace onnx_light::core
