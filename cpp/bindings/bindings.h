@@ -1,0 +1,21 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <string_view>
+
+#include "inference/settings.h"
+
+namespace onnx_light::bindings {
+
+namespace py = pybind11;
+
+// Names in a model need not be UTF-8.
+py::str ToText(std::string_view text);
+
+// The settings that a dict of keywords from Python gives; see `Settings` in _core/__init__.pyi.
+core::Settings ToSettings(const py::dict& keywords);
+
+void BindShapeInference(py::module_ module);
+
+}  // namespace onnx_light::bindings

@@ -1,0 +1,46 @@
+#pragma once
+
+// Inferred values as ONNX annotations.
+
+#include "inference/walker.h"
+#include "proto/splice.h"
+
+namespace onnx_light::core {
+
+// A longer formula is written as a new symbol.
+inline constexpr size_t kMaxFormulaLength = 200;
+
+// Spells dims and types for the outside, giving new symbols their names on the way.
+class TypeWriter {
+ public:
+  explicit TypeWriter(Workspace& workspace) : workspace_(workspace) {}
+
+  // The dim_param for a formula; empty for a number, and for what cannot be written.
+  std::string_view text(Dim dim) { return dim.is_formula() ? spelling(dim).text : std::string_view(); }
+  // `dim`, or the new symbol that is written in its place.
+  Dim written(Dim dim) { return dim.is_formula() ? spelling(dim).dim : dim; }
+
+  // Writes the fields of a TypeProto. `keeps_name` says which of the old dim_params stay, unless
+  // the size is a number.
+  void write(proto::Writer& out, const Value& value, const proto::Type* old = nullptr,
+             const std::function<bool(std::string_view)>& keeps_name = nullptr);
+
+ private:
+  struct Spelling {
+    Dim key;
+    Dim dim;
+    std::string_view text;
+  };
+
+  const Spelling& spelling(Dim dim);
+  Spelling spell(Dim dim);
+
+  Workspace& workspace_;
+  HashTable<const Spelling> spellings_;
+};
+
+// The patch of each graph that the walker visited, by graph index.
+std::vector<proto::GraphPatch> Annotate(const proto::Graph& main, Walker& walker, TypeWriter& types,
+                                        bool rewrites_inputs);
+
+}  // namespace onnx_light::core

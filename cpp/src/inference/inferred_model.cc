@@ -1,0 +1,72 @@
+#include "inference/inferred_model.h"
+
+namespace onnx_light::core {
+namespace {
+
+const proto::Graph kEmptyGraph;
+
+// A file that is cut off between two fields still parses; what it lacks gives it away.
+const proto::Graph* MainGraph(const proto::Model& model) {
+  if (model.bytes.empty()) return &kEmptyGraph;
+  if (!model.graph) proto::Malformed("it has no graph");
+  if (model.opsets.empty() && model.ir_version >= 3 && !model.graph->nodes.empty()) {
+    proto::Malformed("it imports no opset, so it may be cut off");
+  }
+  return model.graph;
+}
+
+// Before IR 3 there were no imports, and only the first opset.
+Span<proto::Opset> OpsetsOf(const proto::Model& model) {
+  static const proto::Opset kFirst{"", 1};
+  return model.opsets.empty() ? Span<proto::Opset>(&kFirst, 1) : model.opsets;
+}
+
+}  // namespace
+
+void RaiseErrors(const std::vector<std::string>& errors) {
+  std::string message;
+  for (const std::string& error : errors) message += Text(message.empty() ? "" : "\n", error);
+  if (!errors.empty()) throw InferenceError(message);
+}
+
+InferredModel::InferredModel(std::string_view bytes, Settings settings)
+    : settings_(std::move(settings)),
+      parser_(arena_),
+      model_(parser_.model(bytes)),
+      graph_(MainGraph(model_)),
+      walker_(settings_, OpsetsOf(model_), model_.functions),
+      types_(walker_.workspace()) {
+  walker_.allow_nodes(parser_.node_count() + graph_->initializers.size() + graph_->inputs.size());
+  scope_ = &walker_.infer_main(*graph_, model_.ir_version);
+  if (settings_.strict) RaiseErrors(scope_->errors);
+}
+
+const std::vector<proto::GraphPatch>& InferredModel::patches() {
+  if (patches_.empty()) patches_ = Annotate(*graph_, walker_, types_, settings_.changes_inputs());
+  return patches_;
+}
+
+InferredModel::Summary InferredModel::summary() {
+  patches();
+  Summary summary;
+  for (const Slot& slot : scope_->node_outputs) {
+    if (slot.name.empty()) continue;
+    const Value* tensor = &slot.value;
+    while (tensor->element().is_typed()) tensor = &tensor->element();
+    const auto is_exact = [&](Dim dim) {
+      const Dim written = types_.written(dim);
+      return written.is_known() && !TraitsOf(written).anonymous;
+    };
+    // The values of a map are scalars, and nobody declares that.
+    const bool has_shape = tensor->has_rank() || slot.value.element().kind() == ValueKind::kMap;
+    if (!slot.value.is_typed() || !has_shape) {
+      ++summary.unknown;
+    } else {
+      ++(std::all_of(tensor->shape().begin(), tensor->shape().end(), is_exact) ? summary.exact
+                                                                               : summary.partial);
+    }
+  }
+  return summary;
+}
+
+}  // namespace onnx_light::core

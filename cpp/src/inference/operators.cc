@@ -1,0 +1,153 @@
+#include "inference/operators.h"
+
+#include "onnx_light/errors.h"
+#include "rules/registry.h"
+
+namespace onnx_light::core {
+namespace {
+
+constexpr int kUnvisited = 0;
+constexpr int kVisiting = -1;
+
+int64_t MaxCount(Span<Parameter> parameters) {
+  return !parameters.empty() && parameters[-1].use >= Parameter::kVariadic ? kInt64Max : parameters.size();
+}
+
+const Parameter& ParameterAt(Span<Parameter> parameters, int64_t index) {
+  return parameters[std::min(index, parameters.size() - 1)];
+}
+
+}  // namespace
+
+FunctionLibrary::FunctionLibrary(Span<proto::Function> functions, const Settings& settings)
+    : functions_(functions), settings_(settings), tables_(static_cast<size_t>(functions.size())) {
+  for (const proto::Function& function : functions) {
+    by_name_[{function.name, function.domain, function.overload}] = &function;
+  }
+  std::vector<int> depths(tables_.size(), kUnvisited);
+  for (const proto::Function& function : functions) call_depth(function, 1, depths);
+}
+
+FunctionLibrary::~FunctionLibrary() = default;
+
+// Subgraphs count as levels too, since the walk recurses for both.
+int FunctionLibrary::call_depth(const proto::Function& function, int level, std::vector<int>& depths) const {
+  int& depth = depths[static_cast<size_t>(&function - functions_.begin())];
+  if (depth == kVisiting) throw ValidationError(Text("function '", function.name, "' is recursive"));
+  if (depth == kUnvisited && level <= kMaxCallDepth) {
+    depth = kVisiting;
+    depth = call_depth(function.body, level, depths);
+  }
+  if (level + std::max(depth, 1) - 1 > kMaxCallDepth) {
+    throw InvalidModel(
+        Text("function calls are nested more than ", kMaxCallDepth, " deep, which is the limit"));
+  }
+  return depth;
+}
+
+int FunctionLibrary::call_depth(const proto::Graph& graph, int level, std::vector<int>& depths) const {
+  int deepest = 0;
+  for (const proto::Node& node : graph.nodes) {
+    const proto::Function* callee = find(node);
+    if (callee && !Registry::Builtin().find(node.domain, node.op_type, kInt64Max).rule) {
+      deepest = std::max(deepest, call_depth(*callee, level + 1, depths));
+    }
+    for (const proto::Attribute& attribute : node.attributes) {
+      if (attribute.graph) deepest = std::max(deepest, call_depth(*attribute.graph, level + 1, depths));
+    }
+  }
+  return deepest + 1;
+}
+
+const proto::Function* FunctionLibrary::find(const proto::Node& call) const {
+  const auto found = by_name_.find({call.op_type, call.domain, call.overload});
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+OperatorTable& FunctionLibrary::operators_of(const proto::Function& function, Span<proto::Opset> outer) {
+  std::unique_ptr<OperatorTable>& table = tables_[static_cast<size_t>(&function - functions_.begin())];
+  if (!table) table = std::make_unique<OperatorTable>(*this, function.opsets, outer);
+  return *table;
+}
+
+const UserRule* FunctionLibrary::keep(UserRule rule) {
+  return user_rules_.emplace_back(std::make_unique<UserRule>(std::move(rule))).get();
+}
+
+int64_t OperatorTable::version_of(std::string_view domain) const {
+  for (const Span<proto::Opset> opsets : {opsets_, outer_}) {
+    for (int64_t i = opsets.size() - 1; i >= 0; --i) {
+      if (opsets[i].domain == domain) return opsets[i].version;
+    }
+  }
+  // Optimizers add nodes without importing their domain.
+  return kInt64Max;
+}
+
+const Operator& OperatorTable::add(const proto::Node& node, uint64_t hash, Arena& arena) {
+  Operator op{node.domain, node.op_type, node.overload, version_of(node.domain)};
+  const Registry::Match builtin = Registry::Builtin().find(node.domain, node.op_type, op.opset);
+  const proto::Function* function = builtin.rule ? nullptr : library_.find(node);
+  const auto& find_user_rule = library_.settings().find_user_rule;
+  UserRule user_rule;
+  if (find_user_rule) user_rule = find_user_rule({op.domain, op.op_type, op.opset, builtin.rule || function});
+
+  if (user_rule) {
+    op.user_rule = library_.keep(std::move(user_rule));
+  } else if (function) {
+    op.function = function;
+    op.function_operators = &library_.operators_of(*function, outer_.empty() ? opsets_ : outer_);
+  } else {
+    op.rule = builtin.rule;
+    op.schema = builtin.schema;
+  }
+  return *seen_.find_or_add(hash, [](const Operator&) { return false; }, [&] { return arena.make(op); });
+}
+
+void CheckArity(const Schema& schema, const proto::Node& node) {
+  const auto check = [](const char* what, Span<std::string_view> names, int64_t least,
+                        Span<Parameter> parameters) {
+    if (names.size() < least)
+      throw InferenceError(Text("needs at least ", least, " ", what, ", not ", names.size()));
+    if (names.size() <= parameters.size()) return;
+    while (!names.empty() && names[-1].empty()) names = names.drop_back(1);
+    if (names.size() <= MaxCount(parameters)) return;
+    throw InferenceError(Text("takes at most ", parameters.size(), " ", what, ", not ", names.size()));
+  };
+  check("inputs", node.inputs, schema.min_inputs, schema.inputs());
+  check("outputs", node.outputs, schema.min_outputs, schema.outputs());
+}
+
+std::string FindTypeError(const Schema& schema, Span<const Value*> inputs, Span<Value> outputs) {
+  struct Binding {
+    const Parameter* parameter;
+    const Value* value;
+  };
+  SmallVector<Binding> bindings;
+  const auto check = [&](Span<Parameter> parameters, int64_t index, const Value* value) -> std::string {
+    if (!value || !value->is_typed() || index >= MaxCount(parameters)) return {};
+    const Parameter& parameter = ParameterAt(parameters, index);
+    if (!parameter.types().admits(*value))
+      return Text(parameter.name, " has unsupported type ", TypeName(*value));
+    if (parameter.use == Parameter::kVariadicMixed) return {};
+    for (const Binding& earlier : bindings) {
+      if (earlier.parameter->variable != parameter.variable) continue;
+      const bool both_tensors = earlier.value->is_tensor() && value->is_tensor();
+      if (both_tensors ? earlier.value->dtype() == value->dtype()
+                       : TypeName(*earlier.value) == TypeName(*value)) {
+        return {};
+      }
+      return Text(parameter.name, " has inconsistent type ", TypeName(*value), ": ", earlier.parameter->name,
+                  " is ", TypeName(*earlier.value));
+    }
+    bindings.push_back({&parameter, value});
+    return {};
+  };
+  std::string error;
+  for (int64_t i = 0; error.empty() && i < inputs.size(); ++i) error = check(schema.inputs(), i, inputs[i]);
+  for (int64_t i = 0; error.empty() && i < outputs.size(); ++i)
+    error = check(schema.outputs(), i, &outputs[i]);
+  return error;
+}
+
+}  // namespace onnx_light::core

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "values/op_context.h"
+
+namespace onnx_light::core {
+
+// A rule from outside the library. An InferenceError that it throws makes the node a bad one; any
+// other exception ends the inference.
+using UserRule = std::function<void(OpContext&)>;
+
+struct OperatorQuery {
+  std::string_view domain;
+  std::string_view op_type;
+  int64_t opset;
+  bool is_known;  // as a built-in operator or a local function
+};
+
+// A number, a name, or with an empty name an unnamed dim.
+using DimSetting = std::variant<int64_t, std::string>;
+
+struct Settings {
+  bool check_type = false;
+  bool strict = false;
+  // Whether the value of an initializer that is also an input is used. Unset, it is used only if
+  // all initializers are inputs.
+  std::optional<bool> trust_defaults;
+  bool merge_broadcasts = false;
+  bool collect_requirements = false;
+  // These change the inputs before anything is inferred: first whole shapes, then dims by name.
+  std::map<std::string, std::vector<DimSetting>, std::less<>> input_shapes;
+  std::map<std::string, DimSetting, std::less<>> dims;
+  // Asked once for each operator of a model. A rule that it returns takes precedence.
+  std::function<UserRule(const OperatorQuery&)> find_user_rule;
+  ExternalReader read_external;
+
+  bool changes_inputs() const { return !dims.empty() || !input_shapes.empty(); }
+};
+
+}  // namespace onnx_light::core

@@ -1,0 +1,26 @@
+#pragma once
+
+// What happens to a value between its rule and its slot.
+
+#include "values/op_context.h"
+
+namespace onnx_light::core {
+
+// Simplifies the dims under the node's facts, and adds the fact that none is negative.
+void Tighten(OpContext& op, Value& value);
+
+// Where a value arose, for the symbols that stand for what is not known of it.
+struct Place {
+  Origin origin;
+  // The origin of an input whose type or rank is unknown, which then takes the blame.
+  int32_t inherited = -1;
+};
+
+// Gives each open dim a symbol, and each unknown element of a short list of integers too, so that
+// later nodes can tell when two sizes come from one number.
+void Close(Workspace& workspace, Value& value, const Place& place);
+
+// Whether a dim says nothing that could be written down.
+inline bool IsOpen(Dim dim) { return dim.is_formula() ? dim.poly()->traits.element : !dim.is_int(); }
+
+}  // namespace onnx_light::core

@@ -1,0 +1,12 @@
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import TypedDict
+
+class Settings(TypedDict, total=False):
+    check_type: bool
+    strict: bool
+    trust_defaults: bool | None
+    merge_broadcasts: bool
+    dims: Mapping[str, int | str] | None
+    input_shapes: Mapping[str, Sequence[int | str]] | None
+    folder: str | PathLike[str] | None  # where small external tensors are read from

@@ -1,0 +1,131 @@
+"""Takes ModelProto messages to the core and back, without serializing their weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from google.protobuf.message import DecodeError, EncodeError
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
+
+from ._core import shape_inference as core
+
+if TYPE_CHECKING:
+    from ._core import Settings
+
+_Item = TypeVar("_Item")
+
+# The core reads the elements of no tensor that has more.
+_LARGEST_READ = 1024
+_TENSOR_HOLDERS = frozenset({"Constant", "If", "Loop", "Scan", "SequenceMap"})
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def _sample(items: Sequence[_Item], count: int) -> Iterator[_Item]:
+    """Yields `count` of the items, spread so that no repeating pattern of layers hides from them."""
+    size = len(items)
+    if size <= count:
+        return iter(items)
+    return (items[int(step * _GOLDEN_RATIO % 1 * size)] for step in range(count))
+
+
+def _is_weight(tensor: TensorProto) -> bool:
+    return not tensor.data_location and math.prod(tensor.dims) > _LARGEST_READ
+
+
+def _holds_weights(node: NodeProto) -> bool:
+    return node.op_type in _TENSOR_HOLDERS and any(
+        _is_weight(a.t) if a.type == AttributeProto.TENSOR else _seems_heavy(a.g) for a in node.attribute
+    )
+
+
+def _seems_heavy(graph: GraphProto) -> bool:
+    """Looks for weights in a sample, since a full scan costs as much as inferring. A miss costs only time."""
+    nodes, initializers = graph.node, graph.initializer
+    if initializers:
+        return any(map(_is_weight, _sample(initializers, 12 + len(nodes) // 32)))
+    return any(map(_holds_weights, _sample(nodes, 8 + len(nodes) // 32)))
+
+
+def _without_data(tensor: TensorProto) -> TensorProto:
+    if not _is_weight(tensor):
+        return tensor
+    return TensorProto(name=tensor.name, data_type=tensor.data_type, dims=tensor.dims)
+
+
+def _node_without_weights(node: NodeProto) -> NodeProto:
+    if node.op_type not in _TENSOR_HOLDERS:
+        return node
+    if node.op_type == "Constant" and not _holds_weights(node):
+        return node
+    light = NodeProto(input=node.input, output=node.output, name=node.name, op_type=node.op_type)
+    light.domain, light.overload = node.domain, node.overload
+    for attribute in node.attribute:
+        if attribute.HasField("t"):
+            light.attribute.add(name=attribute.name, type=attribute.type, t=_without_data(attribute.t))
+        elif attribute.HasField("g"):
+            _copy_without_weights(
+                attribute.g, light.attribute.add(name=attribute.name, type=attribute.type).g
+            )
+        else:
+            light.attribute.append(attribute)
+    return light
+
+
+def _copy_without_weights(graph: GraphProto, light: GraphProto) -> None:
+    light.node.extend(map(_node_without_weights, graph.node))
+    light.initializer.extend(map(_without_data, graph.initializer))
+    for sparse in graph.sparse_initializer:
+        light.sparse_initializer.add(values=_without_data(sparse.values), dims=sparse.dims)
+    light.input.extend(graph.input)
+    light.output.extend(graph.output)
+    light.value_info.extend(graph.value_info)
+
+
+def without_weights(model: ModelProto) -> bytes:
+    """Serializes what inference needs of the model, with nodes and attributes in their places."""
+    light = ModelProto(
+        ir_version=model.ir_version, opset_import=model.opset_import, functions=model.functions
+    )
+    _copy_without_weights(model.graph, light.graph)
+    return light.SerializeToString()
+
+
+def parse(model: bytes) -> ModelProto:
+    try:
+        return ModelProto.FromString(model)
+    except DecodeError as error:
+        raise ValueError(f"not a valid ONNX model: {error}") from None
+
+
+def annotate(model: ModelProto, settings: Settings) -> None:
+    """Annotates in place. An error leaves the model as it was."""
+    if not model.HasField("graph"):
+        return
+    for place, interface, value_info in core.infer_patches(without_weights(model), settings):
+        graph = model.graph
+        for node, attribute in place:
+            graph = graph.node[node].attribute[attribute].g
+        # Copied one by one, so that references to these messages stay part of the model.
+        patch = GraphProto.FromString(interface)
+        for old, new in [
+            *zip(graph.input, patch.input, strict=False),
+            *zip(graph.output, patch.output, strict=True),
+        ]:
+            old.CopyFrom(new)
+        del graph.value_info[:]
+        graph.MergeFromString(value_info)
+
+
+def annotated(model: ModelProto, settings: Settings) -> ModelProto:
+    """Returns an annotated copy."""
+    if model.HasField("graph") and not _seems_heavy(model.graph):
+        try:
+            return parse(core.infer_bytes(model.SerializeToString(), settings))
+        except EncodeError:  # over 2 GB, in weights that the sample missed
+            pass
+    result = ModelProto()
+    result.CopyFrom(model)
+    annotate(result, settings)
+    return result

@@ -1,0 +1,69 @@
+"""Gives every value of an ONNX model a type, and dims that are formulas of the input dims."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from onnx import ModelProto
+
+from . import _files, _messages
+from ._core import shape_inference as _core
+
+if TYPE_CHECKING:
+    from ._core import Settings
+
+__all__ = ["infer_shapes", "infer_shapes_model", "infer_shapes_path"]
+
+
+def infer_shapes(
+    model: ModelProto | bytes,
+    check_type: bool = False,
+    strict_mode: bool = False,
+    data_prop: bool = False,
+    *,
+    trust_defaults: bool | None = None,
+) -> ModelProto:
+    """Returns an annotated copy of the model.
+
+    `check_type` raises on a broken type constraint, and `strict_mode` on any bad node or provably
+    false annotation. Tensor contents are followed whatever `data_prop` says. `trust_defaults` says
+    whether the value of an initializer that is also an input is used; by default it is only if
+    all initializers are inputs.
+    """
+    settings: Settings = {"check_type": check_type, "strict": strict_mode, "trust_defaults": trust_defaults}
+    if isinstance(model, ModelProto):
+        return _messages.annotated(model, settings)
+    if isinstance(model, bytes):
+        return _messages.parse(_core.infer_bytes(model, settings))
+    raise TypeError(f"infer_shapes takes a ModelProto or bytes, not {type(model).__name__}")
+
+
+def infer_shapes_model(
+    model: ModelProto,
+    check_type: bool = False,
+    strict_mode: bool = False,
+    data_prop: bool = False,
+    *,
+    trust_defaults: bool | None = None,
+) -> None:
+    """Like `infer_shapes`, but annotates in place, so the weights are not even copied."""
+    if not isinstance(model, ModelProto):
+        raise TypeError(f"infer_shapes_model takes a ModelProto, not {type(model).__name__}")
+    _messages.annotate(
+        model, {"check_type": check_type, "strict": strict_mode, "trust_defaults": trust_defaults}
+    )
+
+
+def infer_shapes_path(
+    model_path: str | os.PathLike[str],
+    output_path: str | os.PathLike[str] = "",
+    check_type: bool = False,
+    strict_mode: bool = False,
+    data_prop: bool = False,
+    *,
+    trust_defaults: bool | None = None,
+) -> None:
+    """Like `infer_shapes`, from file to file; in place without an `output_path`."""
+    settings: Settings = {"check_type": check_type, "strict": strict_mode, "trust_defaults": trust_defaults}
+    _files.infer_file(os.fspath(model_path), os.fspath(output_path) or os.fspath(model_path), settings)
