@@ -41,6 +41,7 @@ Registry::Registry() {
   RegisterResizeRules(*this);
   RegisterSequenceRules(*this);
   RegisterSlicingRules(*this);
+  RegisterOnnxRuntimeRules(*this);
 
   std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
     return std::tie(a.domain, a.op_type, a.since) < std::tie(b.domain, b.op_type, b.since);

@@ -73,5 +73,7 @@ void RegisterReshapeRules(Registry& registry);
 void RegisterResizeRules(Registry& registry);
 void RegisterSequenceRules(Registry& registry);
 void RegisterSlicingRules(Registry& registry);
+// Last, since it reuses the standard rules.
+void RegisterOnnxRuntimeRules(Registry& registry);
 
 }  // namespace onnx_light::core
