@@ -41,6 +41,7 @@ Registry::Registry() {
   RegisterResizeRules(*this);
   RegisterSequenceRules(*this);
   RegisterSlicingRules(*this);
+  RegisterTraditionalMlRules(*this);
   RegisterOnnxRuntimeRules(*this);
 
   std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {

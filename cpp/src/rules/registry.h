@@ -73,6 +73,7 @@ void RegisterReshapeRules(Registry& registry);
 void RegisterResizeRules(Registry& registry);
 void RegisterSequenceRules(Registry& registry);
 void RegisterSlicingRules(Registry& registry);
+void RegisterTraditionalMlRules(Registry& registry);
 // Last, since it reuses the standard rules.
 void RegisterOnnxRuntimeRules(Registry& registry);
 
