@@ -3,6 +3,7 @@
 
 #include "bindings.h"
 #include "inference/model_file.h"
+#include "proto/external.h"
 
 namespace onnx_light::bindings {
 namespace {
@@ -103,6 +104,17 @@ void BindShapeInference(py::module_ module) {
       file.save(target);
     }
     return py::make_tuple(summary.exact, summary.partial, summary.unknown);
+  });
+  module.def("uses_external_data", [](const std::filesystem::path& path) {
+    return core::proto::UsesExternalData(core::MappedFile(path).bytes());
+  });
+  module.def("write_file", [](const std::filesystem::path& path, const py::bytes& content) {
+    core::WriteFile(path, {std::string_view(content)});
+  });
+  module.def("copy_file", [](const std::filesystem::path& source, const std::filesystem::path& target) {
+    const py::gil_scoped_release released;
+    core::MappedFile file(source);
+    core::WriteFile(target, {file.bytes()}, &file);
   });
 }
 

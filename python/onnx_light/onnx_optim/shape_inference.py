@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from onnx import ModelProto
+from onnx.checker import ValidationError
 
 from . import _files, _messages
 from ._core import shape_inference as _core
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
     from ._core import Settings
 
 __all__ = ["infer_shapes", "infer_shapes_model", "infer_shapes_path"]
+
+
+class InvalidModelFile(ValidationError, ValueError):
+    """The path leads to no model that can be read."""
 
 
 def infer_shapes(
@@ -66,4 +71,14 @@ def infer_shapes_path(
 ) -> None:
     """Like `infer_shapes`, from file to file; in place without an `output_path`."""
     settings: Settings = {"check_type": check_type, "strict": strict_mode, "trust_defaults": trust_defaults}
-    _files.infer_file(os.fspath(model_path), os.fspath(output_path) or os.fspath(model_path), settings)
+    source, target = os.fspath(model_path), os.fspath(output_path)
+    if not isinstance(source, str) or not isinstance(target, str):
+        raise TypeError("infer_shapes_path takes paths as str or PathLike, not as bytes")
+    try:
+        _files.infer_file(source, target or source, settings)
+    except ValueError as error:
+        raise InvalidModelFile(f"{source}: {error}") from error
+    except OSError as error:
+        if os.path.isfile(source) and os.access(source, os.R_OK):
+            raise
+        raise InvalidModelFile(f"{source}: {error.strerror}") from error
