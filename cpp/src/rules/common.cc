@@ -43,6 +43,13 @@ Ints Iota(int64_t count) {
   return numbers;
 }
 
+void UnifyShape(OpContext& op, const Value& value, const SmallVector<Dim*>& dims, const char* what) {
+  op.require_rank(value, dims.size(), what);
+  for (int64_t axis = 0; axis < value.rank(); ++axis) {
+    if (dims[axis]) *dims[axis] = op.unify(*dims[axis], value.dim(axis), what);
+  }
+}
+
 Dim DivideEvenly(OpContext& op, Dim total, Dim parts) {
   op.require(parts != 0, total, " does not divide into parts of 0");
   const Dim quotient = ExactDiv(total, parts);

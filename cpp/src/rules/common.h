@@ -20,6 +20,9 @@ Dims AsDims(Span<int64_t> numbers);
 // 0, 1, ..., count-1.
 Ints Iota(int64_t count);
 
+// `value` has one axis for each of `dims`, and each is unified in place with that axis. Null skips one.
+void UnifyShape(OpContext& op, const Value& value, const SmallVector<Dim*>& dims, const char* what);
+
 // `total / parts`, for a node that cannot run with a remainder.
 Dim DivideEvenly(OpContext& op, Dim total, Dim parts);
 
@@ -32,6 +35,12 @@ Dims MatMulShape(OpContext& op, Shape a, Shape b);
 Dims GemmShape(OpContext& op, const Value& a, const Value& b);
 // The shape that Concat gives; nothing if no operand has a rank.
 std::optional<Dims> ConcatShape(OpContext& op, Span<const Value*> operands, int64_t axis);
+
+// Output 0 is input 0 as `dtype`, normalised from the attribute `axis` on. Any others are its statistics.
+void NormalizeLayer(OpContext& op, DType dtype);
+// Whole rules, which onnxruntime's operators of the same names share.
+void QuantizeLinear(OpContext& op);
+void DequantizeLinear(OpContext& op);
 
 // Sliding windows. Shapes are channels-first, and the attributes are those of the standard operator.
 Dims ConvShape(OpContext& op, Shape x, const Value& weights);

@@ -36,13 +36,19 @@ Registry::Registry() {
   RegisterIndexingRules(*this);
   RegisterLayoutRules(*this);
   RegisterLinearAlgebraRules(*this);
+  RegisterNormalizationRules(*this);
+  RegisterQuantizationRules(*this);
+  RegisterRecurrentRules(*this);
   RegisterReductionRules(*this);
   RegisterReshapeRules(*this);
   RegisterResizeRules(*this);
   RegisterSequenceRules(*this);
+  RegisterSignalRules(*this);
   RegisterSlicingRules(*this);
   RegisterTraditionalMlRules(*this);
   RegisterOnnxRuntimeRules(*this);
+  RegisterTextRules(*this);
+  RegisterVisionRules(*this);
 
   std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
     return std::tie(a.domain, a.op_type, a.since) < std::tie(b.domain, b.op_type, b.since);

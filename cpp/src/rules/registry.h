@@ -68,12 +68,18 @@ void RegisterGeneratorRules(Registry& registry);
 void RegisterIndexingRules(Registry& registry);
 void RegisterLayoutRules(Registry& registry);
 void RegisterLinearAlgebraRules(Registry& registry);
+void RegisterNormalizationRules(Registry& registry);
+void RegisterQuantizationRules(Registry& registry);
+void RegisterRecurrentRules(Registry& registry);
 void RegisterReductionRules(Registry& registry);
 void RegisterReshapeRules(Registry& registry);
 void RegisterResizeRules(Registry& registry);
 void RegisterSequenceRules(Registry& registry);
+void RegisterSignalRules(Registry& registry);
 void RegisterSlicingRules(Registry& registry);
 void RegisterTraditionalMlRules(Registry& registry);
+void RegisterTextRules(Registry& registry);
+void RegisterVisionRules(Registry& registry);
 // Last, since it reuses the standard rules.
 void RegisterOnnxRuntimeRules(Registry& registry);
 
