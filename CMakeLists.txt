@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(onnx_light VERSION 0.1.0 LANGUAGES CXX)
 
 option(ONNX_LIGHT_PYTHON "Build the Python extension" ${SKBUILD})
+option(ONNX_LIGHT_TESTS "Build the C++ tests" OFF)
 
 if(CMAKE_CXX_BYTE_ORDER STREQUAL "BIG_ENDIAN")
   message(FATAL_ERROR "onnx-light needs a little-endian processor")
@@ -32,4 +33,9 @@ if(ONNX_LIGHT_PYTHON)
   target_include_directories(_core PRIVATE cpp/src)
   target_link_libraries(_core PRIVATE onnx_optim)
   install(TARGETS _core DESTINATION onnx_optim)
+endif()
+
+if(ONNX_LIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
 endif()
