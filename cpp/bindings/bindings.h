@@ -16,6 +16,7 @@ py::str ToText(std::string_view text);
 // The settings that a dict of keywords from Python gives; see `Settings` in _core/__init__.pyi.
 core::Settings ToSettings(const py::dict& keywords);
 
+void BindRegistry(py::module_ module);
 void BindShapeInference(py::module_ module);
 
 }  // namespace onnx_light::bindings

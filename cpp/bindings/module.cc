@@ -38,5 +38,6 @@ py::str ToText(std::string_view text) {
 PYBIND11_MODULE(_core, module) {
   using namespace onnx_light::bindings;
   py::register_local_exception_translator(Translate);
+  BindRegistry(module.def_submodule("registry"));
   BindShapeInference(module.def_submodule("shape_inference"));
 }

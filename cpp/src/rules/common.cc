@@ -31,6 +31,12 @@ std::optional<Dims> ListArgument(OpContext& op, int64_t input, std::string_view 
   return op.has_input(input) ? ListOf(op.input(input)) : AsDims(op.ints(name));
 }
 
+int64_t PositiveAttribute(const OpContext& op, std::string_view name) {
+  const int64_t count = op.integer(name);
+  op.require(count > 0, name, " must be positive");
+  return count;
+}
+
 Dims AsDims(Span<int64_t> numbers) {
   Dims dims;
   for (const int64_t number : numbers) dims.push_back(number);

@@ -16,6 +16,9 @@ std::optional<Dims> ListOf(const Value& list);
 // Empty if the node has neither.
 std::optional<Dims> ListArgument(OpContext& op, int64_t input, std::string_view name);
 
+// A required attribute that counts something.
+int64_t PositiveAttribute(const OpContext& op, std::string_view name);
+
 Dims AsDims(Span<int64_t> numbers);
 // 0, 1, ..., count-1.
 Ints Iota(int64_t count);

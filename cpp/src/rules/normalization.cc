@@ -62,13 +62,24 @@ void BatchNormalizationWithMode(OpContext& op) {
              op.output_count());
 }
 
-// The scales are per group in the first version and per channel later, and runtimes broadcast them.
-void GroupNormalization(OpContext& op) {
+// The first version has one scale for each group.
+void ScaleGroups(OpContext& op) {
   SameAsInput(op);
   op.require_min_rank(op.input(0), 2, "the input");
-  const int64_t groups = op.integer("num_groups");
-  op.require(groups > 0, "num_groups must be positive");
+  const int64_t groups = PositiveAttribute(op, "num_groups");
   if (op.input(0).dim(1).is_int()) DivideEvenly(op, op.input(0).dim(1), groups);
+}
+
+void GroupNormalization(OpContext& op) {
+  ScaleGroups(op);
+  const Value& x = op.input(0);
+  Dims shape(x.shape());
+  for (const Value* weights : {&op.input(1), &op.input(2)}) {
+    op.require_rank(*weights, 1, "a per-channel input");
+    // Its function body lets a single weight serve all channels.
+    if (x.has_rank()) shape[1] = op.broadcast_to(weights->shape(), Dims{shape[1]})[0];
+  }
+  if (x.has_rank()) op.output(0, x.dtype()).set_shape(shape);
 }
 
 }  // namespace
@@ -90,7 +101,8 @@ void RegisterNormalizationRules(Registry& registry) {
   auto onnx = registry.domain("");
   onnx.add("BatchNormalization", Since{1}, BatchNormalization);
   onnx.add("BatchNormalization", Since{14}, BatchNormalizationWithMode);
-  onnx.add("GroupNormalization", Since{18}, GroupNormalization);
+  onnx.add("GroupNormalization", Since{18}, ScaleGroups);
+  onnx.add("GroupNormalization", Since{21}, GroupNormalization);
   onnx.add("InstanceNormalization", Since{1}, InstanceNormalization);
   // onnxruntime defines it for the opsets before the standard's.
   onnx.add("LayerNormalization", Since{1}, LayerNormalization);

@@ -29,6 +29,7 @@ void Registry::Domain::add(std::initializer_list<std::string_view> op_types, Sin
 }
 
 Registry::Registry() {
+  RegisterAttentionRules(*this);
   RegisterConvolutionRules(*this);
   RegisterControlFlowRules(*this);
   RegisterElementwiseRules(*this);
@@ -37,6 +38,7 @@ Registry::Registry() {
   RegisterLayoutRules(*this);
   RegisterLinearAlgebraRules(*this);
   RegisterNormalizationRules(*this);
+  RegisterPackingRules(*this);
   RegisterQuantizationRules(*this);
   RegisterRecurrentRules(*this);
   RegisterReductionRules(*this);
@@ -48,6 +50,7 @@ Registry::Registry() {
   RegisterTraditionalMlRules(*this);
   RegisterOnnxRuntimeRules(*this);
   RegisterTextRules(*this);
+  RegisterTrainingRules(*this);
   RegisterVisionRules(*this);
 
   std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {

@@ -61,6 +61,7 @@ class Registry {
 };
 
 // One for each family. They are called by name because linkers drop objects that register themselves.
+void RegisterAttentionRules(Registry& registry);
 void RegisterConvolutionRules(Registry& registry);
 void RegisterControlFlowRules(Registry& registry);
 void RegisterElementwiseRules(Registry& registry);
@@ -69,6 +70,7 @@ void RegisterIndexingRules(Registry& registry);
 void RegisterLayoutRules(Registry& registry);
 void RegisterLinearAlgebraRules(Registry& registry);
 void RegisterNormalizationRules(Registry& registry);
+void RegisterPackingRules(Registry& registry);
 void RegisterQuantizationRules(Registry& registry);
 void RegisterRecurrentRules(Registry& registry);
 void RegisterReductionRules(Registry& registry);
@@ -79,6 +81,7 @@ void RegisterSignalRules(Registry& registry);
 void RegisterSlicingRules(Registry& registry);
 void RegisterTraditionalMlRules(Registry& registry);
 void RegisterTextRules(Registry& registry);
+void RegisterTrainingRules(Registry& registry);
 void RegisterVisionRules(Registry& registry);
 // Last, since it reuses the standard rules.
 void RegisterOnnxRuntimeRules(Registry& registry);

@@ -12,12 +12,6 @@ Rule StandardRule(const Registry& registry, std::string_view op_type) {
   return newest ? newest->rule : nullptr;
 }
 
-int64_t PositiveAttribute(const OpContext& op, std::string_view name) {
-  const int64_t count = op.integer(name);
-  op.require(count > 0, name, " must be positive");
-  return count;
-}
-
 void SetLastDim(OpContext& op, int64_t index, const Value& x, DType dtype, Dim last) {
   Output y = op.output(index, dtype);
   if (!x.has_rank()) return;

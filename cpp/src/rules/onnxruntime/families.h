@@ -9,9 +9,6 @@ namespace onnx_light::core::ort {
 // The newest rule of a standard operator, for its namesakes and variants.
 Rule StandardRule(const Registry& registry, std::string_view op_type);
 
-// A required attribute that counts something.
-int64_t PositiveAttribute(const OpContext& op, std::string_view name);
-
 // Output `index` is `x` with another last dim.
 void SetLastDim(OpContext& op, int64_t index, const Value& x, DType dtype, Dim last);
 

@@ -1,0 +1,87 @@
+// Operators that pack small codes into words, or read the same bits as another type.
+
+#include "rules/common.h"
+
+namespace onnx_light::core {
+namespace {
+
+// 0 for a string, and for a type that is unknown or newer than this list.
+int64_t BitWidth(DType dtype) {
+  constexpr uint8_t kWidths[] = {0,   32, 8, 8, 16, 16, 32, 64, 0, 8, 16, 64, 32, 64, 64,
+                                 128, 16, 8, 8, 8,  8,  4,  4,  4, 8, 2,  2,  6,  6};
+  const auto number = static_cast<size_t>(dtype);
+  return number < std::size(kWidths) ? kWidths[number] : 0;
+}
+
+void BitCast(OpContext& op) {
+  const DType from = op.input(0).dtype();
+  const DType to = op.dtype("to", DType::kUndefined);
+  op.output_like(0, op.input(0), to);
+  op.require(BitWidth(from) == BitWidth(to) || BitWidth(from) == 0 || BitWidth(to) == 0, from, " and ", to,
+             " differ in width");
+}
+
+// The number of words of `storage` that hold `count` codes.
+Dim PackedLength(const OpContext& op, Dim count, DType storage) {
+  op.require(op.has("bits") != op.has("radix") && op.has("radix") == op.has("group_size"),
+             "either bits, or both radix and group_size, must be given");
+  const int64_t bits = op.integer("bits", 1);
+  op.require(bits >= 1 && bits <= 8, "bits must be from 1 to 8");
+  const int64_t radix = op.integer("radix", int64_t{1} << bits);
+  const int64_t group = op.integer("group_size", 1);
+  op.require(radix >= 2 && radix <= 256 && group > 0, "radix must be from 2 to 256, and group_size positive");
+  int64_t combinations = 1;
+  for (int64_t i = 0; i < group; ++i) {
+    op.require(combinations <= INT64_MAX / radix, "a group does not fit in 63 bits");
+    combinations *= radix;
+  }
+  int64_t width = 0;
+  while ((combinations - 1) >> width != 0) ++width;
+  return CeilDiv(CeilDiv(count, group) * width, BitWidth(storage));
+}
+
+void Pack(OpContext& op) {
+  const Value& x = op.input(0);
+  const DType storage = op.dtype("output_type", DType::kUint8);
+  op.require(storage == DType::kUint8 || storage == DType::kUint32, "output_type must be uint8 or uint32");
+  Output y = op.output(0, storage);
+  if (!x.has_rank()) return;
+  Dims shape(x.shape());
+  Dim& length = shape[op.axis(op.integer("axis"), x.rank())];
+  length = PackedLength(op, length, storage);
+  y.set_shape(shape);
+}
+
+void Unpack(OpContext& op) {
+  const Value& x = op.input(0);
+  Output y = op.output(0, DType::kUint8);
+  op.require_rank(op.input(1), 0, "count");
+  if (!x.has_rank()) return;
+  Dims shape(x.shape());
+  Dim& length = shape[op.axis(op.integer("axis"), x.rank())];
+  const Dim count = op.input(1).scalar();
+  const Dim words = PackedLength(op, count, x.dtype());
+  op.require(!op.proves_unequal(words, length), count, " codes take ", words, " words, not ", length);
+  if (words != count) length = count;
+  y.set_shape(shape);
+}
+
+void DequantizePacked(OpContext& op) {
+  Output y = op.output(0, op.dtype("output_dtype", DType::kFloat));
+  op.require_rank(op.input(0), 1, "the input");
+  const Ints shape = op.ints("shape");
+  op.require(!shape.empty(), "shape cannot be empty");
+  y.set_shape(AsDims(shape));
+}
+
+}  // namespace
+
+void RegisterPackingRules(Registry& registry) {
+  auto onnx = registry.domain("");
+  onnx.add("BitCast", Since{26}, BitCast);
+  onnx.add("DequantizePacked", Since{29}, DequantizePacked);
+  onnx.add("Pack", Since{29}, Pack);
+  onnx.add("Unpack", Since{29}, Unpack);
+}
+
+}  // namespace onnx_light::core
