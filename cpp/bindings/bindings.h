@@ -17,6 +17,7 @@ py::str ToText(std::string_view text);
 core::Settings ToSettings(const py::dict& keywords);
 
 void BindRegistry(py::module_ module);
+void BindExpressions(py::module_ module);
 void BindShapeInference(py::module_ module);
 
 }  // namespace onnx_light::bindings

@@ -39,5 +39,6 @@ PYBIND11_MODULE(_core, module) {
   using namespace onnx_light::bindings;
   py::register_local_exception_translator(Translate);
   BindRegistry(module.def_submodule("registry"));
+  BindExpressions(module.def_submodule("expressions"));
   BindShapeInference(module.def_submodule("shape_inference"));
 }

@@ -1,0 +1,188 @@
+// The string functions of expressions.h. Each call has a table of its own.
+
+#include "onnx_light/onnx_optim/expressions.h"
+
+#include "base/text.h"
+#include "expressions/lowering.h"
+#include "expressions/parser.h"
+#include "expressions/printer.h"
+#include "symbolic/prover.h"
+#include "symbolic/table.h"
+
+namespace onnx_light::onnx_optim::expressions {
+namespace {
+
+using core::Dim;
+using core::DimTable;
+using core::NotAFormula;
+using core::ParseSteps;
+using core::Step;
+
+// The length also bounds how deep a formula nests, so that what is printed can be parsed again.
+constexpr DimTable::Limits kLimits{/*terms=*/512, /*length=*/4000};
+
+Dim Read(const std::string& text, DimTable& table) { return Lower(ParseSteps(text), table); }
+
+std::string Spell(Dim dim) { return Print(dim, core::Spelling::kExpression); }
+
+DimType Write(Dim dim) { return dim.is_int() ? DimType(dim.constant()) : DimType(Spell(dim)); }
+
+Dim Difference(Dim a, Dim b) { return Checked(a - b, a, b); }
+
+std::string Bracketed(const DimType& dim) { return "(" + dim_to_string(dim) + ")"; }
+
+DimType Combine(const DimType& a, BinOpKind op, const DimType& b) {
+  return simplify_expression(core::Text(Bracketed(a), core::SyntaxOf(op).sign, Bracketed(b)));
+}
+
+// `side` is `symbol // divisor`; the symbol is null for any other form.
+struct Chain {
+  const core::Atom* symbol;
+  int64_t divisor;
+};
+
+Chain AsChain(Dim side) {
+  const core::Atom* atom = LoneAtom(side);
+  if (atom && side.constant() == 0 && atom->kind == core::AtomKind::kFloorDiv && atom->args[1].is_int()) {
+    return {AsSymbol(atom->args[0]), atom->args[1].constant()};
+  }
+  return {AsSymbol(side), 1};
+}
+
+}  // namespace
+
+std::string simplify_result_to_string(const SimplifyResult& r) { return dim_to_string(r); }
+
+SimplifyResult simplify_expression(const std::string& expr) {
+  try {
+    DimTable table(kLimits);
+    return Write(Read(expr, table));
+  } catch (const NotAFormula&) {
+    return expr;
+  }
+}
+
+SimplifyResult simplify_expression(int64_t value) { return value; }
+
+std::map<std::string, int64_t> simplify_two_expressions(const std::string& expr1, const std::string& expr2) {
+  DimTable table(kLimits);
+  const Dim first = Read(expr1, table);
+  const Dim difference = Difference(first, Read(expr2, table));
+  std::map<std::string, int64_t> coefficients;
+  if (difference.constant() != 0) coefficients["1"] = difference.constant();
+  for (const core::Term& term : TermsOf(difference)) coefficients[Spell(term.atom->dim())] = term.coefficient;
+  return coefficients;
+}
+
+ExpressionComparison compare_expressions(const std::string& expr1, const std::string& expr2) {
+  DimTable table(kLimits);
+  const Dim first = Read(expr1, table);
+  const Dim difference = Difference(Read(expr2, table), first);
+  if (ProveEqual(difference, 0)) return {CompareResult::Equal, int64_t{0}};
+  if (ProveAtMost(1, difference)) return {CompareResult::Smaller, Write(difference)};
+  return {ProveAtMost(difference, -1) ? CompareResult::Greater : CompareResult::Unknown, Write(difference)};
+}
+
+int64_t evaluate_expression(const std::string& expr,
+                            const std::unordered_map<std::string, int64_t>& context) {
+  const auto value_of = [&](std::string_view name) {
+    const auto found = context.find(std::string(name));
+    if (found == context.end()) throw std::runtime_error(core::Text("no value is given for '", name, "'"));
+    return Dim(found->second);
+  };
+  return core::Lower(ParseSteps(expr), value_of).constant();
+}
+
+std::unordered_set<std::string> parse_expression_tokens(const std::string& expr) {
+  try {
+    std::unordered_set<std::string> names;
+    for (const Step& step : ParseSteps(expr)) {
+      if (step.kind == Step::kName) names.emplace(step.name);
+    }
+    return names;
+  } catch (const std::runtime_error&) {
+    return {expr};
+  }
+}
+
+std::string rename_dynamic_expression(const std::string& expression,
+                                      const std::unordered_map<std::string, std::string>& replacements) {
+  try {
+    return dim_to_string(simplify_expression(rename_expression(expression, replacements)));
+  } catch (const NotAFormula&) {
+    return expression;
+  }
+}
+
+std::map<std::string, std::string> rename_dynamic_dimensions(
+    const std::map<std::string, std::unordered_set<std::string>>& constraints,
+    const std::unordered_set<std::string>& original, const std::string& ban_prefix) {
+  std::map<std::string, std::string> renamed;
+  for (const std::string& name : original) renamed[name] = name;
+  for (const auto& [name, aliases] : constraints) {
+    const std::string* chosen = nullptr;
+    const auto consider = [&](const std::string& member) {
+      const bool banned = !ban_prefix.empty() && member.compare(0, ban_prefix.size(), ban_prefix) == 0;
+      if (!banned && original.count(member) && (!chosen || member < *chosen)) chosen = &member;
+    };
+    consider(name);
+    for (const std::string& alias : aliases) consider(alias);
+    if (!chosen) continue;
+    renamed.emplace(name, *chosen);
+    for (const std::string& alias : aliases) renamed.emplace(alias, *chosen);
+  }
+  return renamed;
+}
+
+std::string dim_to_string(const DimType& d) {
+  const int64_t* number = std::get_if<int64_t>(&d);
+  return number ? std::to_string(*number) : std::get<std::string>(d);
+}
+
+DimType dim_add(const DimType& a, const DimType& b) { return Combine(a, BinOpKind::Add, b); }
+DimType dim_sub(const DimType& a, const DimType& b) { return Combine(a, BinOpKind::Sub, b); }
+DimType dim_mul(const DimType& a, const DimType& b) { return Combine(a, BinOpKind::Mult, b); }
+DimType dim_div(const DimType& a, const DimType& b) { return Combine(a, BinOpKind::FloorDiv, b); }
+DimType dim_exact_div(const DimType& a, const DimType& b) { return Combine(a, BinOpKind::ExactDiv, b); }
+DimType dim_mod(const DimType& a, const DimType& b) { return Combine(a, BinOpKind::Mod, b); }
+DimType dim_max(const DimType& a, const DimType& b) { return Combine(a, BinOpKind::BitXor, b); }
+DimType dim_min(const DimType& a, const DimType& b) { return Combine(a, BinOpKind::BitAnd, b); }
+
+DimType dim_multi_mul(const std::vector<DimType>& args) {
+  std::string product;
+  for (const DimType& arg : args) product += (product.empty() ? "" : "*") + Bracketed(arg);
+  return args.empty() ? int64_t{1} : simplify_expression(product);
+}
+
+std::unordered_map<std::string, DimRange> dim_ranges_from_expressions(
+    const std::vector<std::pair<std::string, std::string>>& equalities,
+    const std::vector<std::string>& tokens) {
+  std::unordered_map<std::string, DimRange> ranges;
+  std::unordered_map<std::string, int64_t> widths;
+  const auto bound = [&](Dim side, Dim other) {
+    const auto [symbol, divisor] = AsChain(side);
+    if (!symbol) return;
+    const std::string name(symbol->name);
+    if (!tokens.empty() && std::find(tokens.begin(), tokens.end(), name) == tokens.end()) return;
+    if (parse_expression_tokens(Spell(other)).count(name)) return;
+    const Dim lower = Checked(other * divisor, other, divisor);
+    const Dim upper = Checked(lower + (divisor - 1), lower, divisor);
+    if (const auto known = widths.find(name); known != widths.end() && known->second <= divisor) return;
+    widths[name] = divisor;
+    ranges[name] = {Write(lower), Write(upper)};
+  };
+  for (const auto& [left_text, right_text] : equalities) {
+    try {
+      DimTable table(kLimits);
+      const Dim left = Read(left_text, table);
+      const Dim right = Read(right_text, table);
+      bound(left, right);
+      bound(right, left);
+    } catch (const NotAFormula&) {
+      continue;
+    }
+  }
+  return ranges;
+}
+
+}  // namespace onnx_light::onnx_optim::expressions
