@@ -15,6 +15,15 @@ def reads(node):
     return names - {""}
 
 
+def writes(node):
+    """The names that a node defines, those in its subgraphs included."""
+    names = set(node.output)
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            names.update(*map(writes, attribute.g.node))
+    return names
+
+
 def _attributes(node):
     return {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
 
@@ -51,6 +60,10 @@ def outside_promise(graph, values):
             return any(map(computed_zero, pieces[name]))
         return name in varying and name in values and bool(np.any(values[name] == 0))
 
+    def zero_is_no_size(reshape):
+        # With allowzero, the standard forbids a 0 beside a -1.
+        return not _attributes(reshape).get("allowzero") or -1 in values[reshape.input[-1]]
+
     for node in graph.node:
         used, kind = reads(node), node.op_type
         if used & varying:
@@ -61,11 +74,9 @@ def outside_promise(graph, values):
             used & excused
             or (kind in _POOLS and _window_too_large(node, shape(node.input[0])))
             or (kind == "Concat" and _operands_disagree(map(shape, node.input), _attributes(node)["axis"]))
-            or (
-                kind == "Reshape" and not _attributes(node).get("allowzero") and computed_zero(node.input[-1])
-            )
+            or (kind == "Reshape" and computed_zero(node.input[-1]) and zero_is_no_size(node))
         ):
-            excused.update(node.output)
+            excused.update(writes(node))
         elif kind == "Loop":
             excused.update(n for n in node.output[len(node.input) - 2 :] if n and shape(n)[:1] == (0,))
         elif kind == "ConcatFromSequence" and not _attributes(node).get("new_axis"):

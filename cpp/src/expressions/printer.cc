@@ -1,5 +1,6 @@
 #include "expressions/printer.h"
 
+#include <numeric>
 #include <vector>
 
 #include "symbolic/table.h"
@@ -53,6 +54,23 @@ Dim RecoverRemainders(Dim dim) {
   return dim;
 }
 
+// A longer sum is written into models as a product, if it is one.
+constexpr size_t kLongestUnfactored = 40;
+
+// A formula that divides `dim` and leaves another, or Unknown.
+Dim FindFactor(Dim dim) {
+  for (const Term& term : TermsOf(dim).size() > 1 ? TermsOf(dim) : Span<Term>()) {
+    if (term.atom->kind != AtomKind::kProduct) continue;
+    for (const Atom* atom : term.atom->factors) {
+      const Dim slope = SplitOn(dim, atom).slope;
+      if (!slope.is_formula()) continue;
+      const Dim factor = DivideTerms(slope, std::gcd(CoefficientGcd(slope), slope.constant()));
+      if (Mod(dim, factor) == 0) return factor;
+    }
+  }
+  return Dim::Unknown();
+}
+
 class Printer {
  public:
   explicit Printer(Spelling spelling) : for_model_(spelling == Spelling::kModel) {}
@@ -94,7 +112,15 @@ class Printer {
       const Dim above = atom->args[0] + atom->args[1] * constant;
       if (above.is_known()) return print_quotient(atom->kind, above, atom->args[1]);
     }
-    return print_sum(dim);
+    Printed sum = print_sum(dim);
+    if (!for_model_ || sum.text.size() <= kLongestUnfactored) return sum;
+    const Dim factor = FindFactor(dim);
+    if (!factor.is_known()) return sum;
+    std::vector<std::string> factors;
+    for (const Dim part : {factor, ExactDiv(dim, factor)})
+      factors.push_back(print(part).at_least(Level::kProduct));
+    std::sort(factors.begin(), factors.end());
+    return {Join(factors, '*'), Level::kProduct};
   }
 
   Printed print_sum(Dim dim) const {

@@ -56,7 +56,6 @@ void Tighten(OpContext& op, Value& value) {
     if (dim.constant() < 0 || least < 0) op.require_at_most(0, dim, "an output dimension");
   }
   const Facts* facts = op.facts();
-  if (!facts) return;
   const auto simplify = [&](Dim dim) { return Simplify(dim, facts); };
   value.adopt_shape(Changed(value.shape(), op.arena(), simplify));
   if (value.has_contents() && !IsWideFloat(value.dtype())) {

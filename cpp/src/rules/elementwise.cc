@@ -254,13 +254,6 @@ void Dropout(OpContext& op) {
   op.require_rank(op.input(2), 0, "training_mode");
 }
 
-// onnxruntime also stretches x to the slope, which the standard does not allow.
-void PRelu(OpContext& op) {
-  const Value& x = op.input(0);
-  Output y = op.output_like(0, x);
-  if (x.has_rank() && op.input(1).has_rank()) y.set_shape(op.broadcast(x.shape(), op.input(1).shape()));
-}
-
 }  // namespace
 
 void RegisterElementwiseRules(Registry& registry) {
@@ -307,7 +300,8 @@ void RegisterElementwiseRules(Registry& registry) {
   onnx.add("GreaterOrEqual", Since{12}, Comparison<&Elements::greater_or_equal>);
   onnx.add("Where", Since{9}, Where);
   onnx.add("Clip", Since{11}, Clip);
-  onnx.add("PRelu", Since{7}, PRelu);
+  // onnxruntime also stretches x to the slope, which the standard does not allow.
+  onnx.add("PRelu", Since{7}, Broadcasting);
 
   onnx.add("Cast", Since{1}, CastByName);
   onnx.add("Cast", Since{6}, Cast);

@@ -73,9 +73,12 @@ class FactsBuilder {
       const Interval own = SolveProduct(range + -others, term.coefficient);
       if (!Bounds(term.atom->dim(), &current_).within(own)) assume(term.atom->dim(), own);
 
-      if (!term.atom->is_extremum()) continue;
+      // A broadcast that is not empty is the maximum of its operands.
+      const bool is_max = term.atom->kind == AtomKind::kMax || (term.atom->kind == AtomKind::kBroadcast &&
+                                                                Bounds(term.atom->dim(), &current_).lo >= 1);
+      if (!is_max && term.atom->kind != AtomKind::kMin) continue;
       // A sum that stays on one side with the extremum does so with each of its operands.
-      const bool upper = (term.atom->kind == AtomKind::kMax) == (term.coefficient > 0);
+      const bool upper = is_max == (term.coefficient > 0);
       if (!(upper ? range.has_hi() : range.has_lo())) continue;
       for (const Dim arg : term.atom->args) {
         assume(sum + (arg - term.atom->dim()) * term.coefficient,

@@ -88,7 +88,7 @@ struct Poly {
 
   // The last answer of Simplify, which is asked about the same formula again and again.
   mutable const Facts* simplified_under = nullptr;
-  mutable Dim simplified;
+  mutable Dim simplified = Dim::Unknown();
 };
 
 inline Span<Term> TermsOf(Dim dim) { return dim.is_formula() ? dim.poly()->terms : Span<Term>(); }
@@ -104,6 +104,18 @@ inline const Atom* LoneAtom(Dim dim) {
 inline const Atom* AsSymbol(Dim dim) {
   const Atom* atom = LoneAtom(dim);
   return atom && atom->kind == AtomKind::kSymbol && dim.constant() == 0 ? atom : nullptr;
+}
+
+// Calls `use` with each occurrence of a symbol that is not kNamed.
+template <class Use>
+void ForEachAnonymousSymbol(Dim dim, const Use& use) {
+  if (!TraitsOf(dim).anonymous) return;
+  for (const Term& term : TermsOf(dim)) {
+    for (const Atom* atom : term.atom->factors) {
+      if (atom->kind == AtomKind::kSymbol && atom->traits.anonymous) use(*atom);
+      for (const Dim arg : atom->args) ForEachAnonymousSymbol(arg, use);
+    }
+  }
 }
 
 // The table of whichever is a formula.

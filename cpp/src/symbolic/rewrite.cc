@@ -33,6 +33,26 @@ Dim Apply(const Atom& atom, Span<Dim> args, const Facts* facts) {
   return result;
 }
 
+// Uses n == n//2 + (1+n)//2 wherever that leaves fewer terms, as when a size is padded to be even.
+Dim JoinHalves(Dim sum) {
+  for (const Term& term : TermsOf(sum)) {
+    const Atom& atom = *term.atom;
+    if (TermsOf(sum).size() == 1 || atom.kind != AtomKind::kFloorDiv || !atom.args[1].is_int() ||
+        atom.args[1].constant() % 2 != 0) {
+      continue;
+    }
+    const int64_t half = atom.args[1].constant() / 2;
+    const Dim both = FloorDiv(atom.args[0], half);
+    // Without the whole among the terms, there is nothing to cancel.
+    const auto is_whole = [&](const Term& other) { return other.atom == TermsOf(both)[-1].atom; };
+    if (!both.is_formula() || std::none_of(TermsOf(sum).begin(), TermsOf(sum).end(), is_whole)) continue;
+    const Dim joined =
+        sum + (both - FloorDiv(atom.args[0] + half, atom.args[1]) - atom.dim()) * term.coefficient;
+    if (joined.is_known() && TermsOf(joined).size() < TermsOf(sum).size()) return JoinHalves(joined);
+  }
+  return sum;
+}
+
 class Simplifier {
  public:
   Simplifier(const Facts* facts, bool replaces_symbols)
@@ -120,8 +140,8 @@ Dim Substitute(Dim dim, const std::function<Dim(const Atom&)>& replacement) {
 }
 
 Dim SimplifyCompound(const Poly& poly, const Facts* facts) {
-  if (poly.simplified_under != facts) {
-    poly.simplified = Simplifier(facts, false).simplify(Dim(&poly, 0));
+  if (poly.simplified_under != facts || !poly.simplified.is_known()) {
+    poly.simplified = JoinHalves(Simplifier(facts, false).simplify(Dim(&poly, 0)));
     poly.simplified_under = facts;
   }
   return poly.simplified;

@@ -15,7 +15,7 @@ Dim SimplifyCompound(const Poly& poly, const Facts* facts);
 // that one size keeps one spelling from node to node.
 inline Dim Simplify(Dim dim, const Facts* facts) {
   const Poly* poly = dim.poly();
-  if (!poly || !poly->traits.compound || !Concern(facts, poly->traits)) return dim;
+  if (!poly || !poly->traits.compound) return dim;
   const Dim simplified = SimplifyCompound(*poly, facts) + dim.constant();
   return simplified.is_known() ? simplified : dim;
 }

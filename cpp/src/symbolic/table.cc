@@ -50,7 +50,7 @@ Atom* DimTable::new_atom(Atom prototype) {
   if (atom->factors.empty()) atom->factors = {arena_.make<const Atom*>(atom), 1};
   if (atom->kind != AtomKind::kSymbol) atom->bounds = BoundsFromParts(*atom, nullptr);
   const Span<Term> terms(arena_.make(Term{1, atom}), 1);
-  atom->alone = arena_.make(Poly{this, atom->id, terms, atom->bounds, atom->traits, nullptr, {}});
+  atom->alone = arena_.make(Poly{this, atom->id, terms, atom->bounds, atom->traits});
   return atom;
 }
 
@@ -102,13 +102,9 @@ void DimTable::give_free_name(const Atom& symbol) {
 }
 
 void DimTable::name_symbols(Dim dim) {
-  if (!TraitsOf(dim).anonymous) return;
-  for (const Term& term : TermsOf(dim)) {
-    for (const Atom* atom : term.atom->factors) {
-      if (atom->kind == AtomKind::kSymbol && atom->name.empty()) give_free_name(*atom);
-      for (const Dim arg : atom->args) name_symbols(arg);
-    }
-  }
+  ForEachAnonymousSymbol(dim, [&](const Atom& symbol) {
+    if (symbol.name.empty()) give_free_name(symbol);
+  });
 }
 
 Dim DimTable::make_atom(AtomKind kind, Span<Dim> args) {
@@ -155,8 +151,7 @@ Dim DimTable::make_sum(Span<Term> terms, int64_t constant) {
     uint64_t hash = 0;
     for (const Term& term : terms) hash = HashMix(hash + static_cast<uint64_t>(term.coefficient), term.atom);
     const auto make = [&] {
-      Poly* made =
-          arena_.make(Poly{this, next_id_++, arena_.copy(terms), Interval::Point(0), {}, nullptr, {}});
+      Poly* made = arena_.make(Poly{this, next_id_++, arena_.copy(terms), Interval::Point(0), {}});
       for (const Term& term : terms) {
         made->bounds = made->bounds + term.atom->bounds * term.coefficient;
         made->traits.include(term.atom->traits);
