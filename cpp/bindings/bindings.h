@@ -18,6 +18,7 @@ core::Settings ToSettings(const py::dict& keywords);
 
 void BindRegistry(py::module_ module);
 void BindExpressions(py::module_ module);
+void BindAnalysis(py::module_ module);
 void BindShapeInference(py::module_ module);
 
 }  // namespace onnx_light::bindings

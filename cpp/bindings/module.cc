@@ -40,5 +40,6 @@ PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(Translate);
   BindRegistry(module.def_submodule("registry"));
   BindExpressions(module.def_submodule("expressions"));
+  BindAnalysis(module.def_submodule("analysis"));
   BindShapeInference(module.def_submodule("shape_inference"));
 }

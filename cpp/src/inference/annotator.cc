@@ -52,9 +52,7 @@ class GraphAnnotator {
     if (&fresh == &added) patch.value_info.raw(added.bytes());
 
     for (const proto::Node& node : graph.nodes) {
-      for (const proto::Attribute& attribute : node.has_graph ? node.attributes : Span<proto::Attribute>()) {
-        if (attribute.graph) annotate(*attribute.graph, true);
-      }
+      proto::ForEachSubgraph(node, [&](const proto::Graph& inner) { annotate(inner, true); });
     }
   }
 

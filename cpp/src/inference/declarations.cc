@@ -88,9 +88,7 @@ void Declarations::note_names(const proto::Graph& graph) {
     }
   }
   for (const proto::Node& node : graph.nodes) {
-    for (const proto::Attribute& attribute : node.has_graph ? node.attributes : Span<proto::Attribute>()) {
-      if (attribute.graph) note_names(*attribute.graph);
-    }
+    proto::ForEachSubgraph(node, [&](const proto::Graph& inner) { note_names(inner); });
   }
 }
 

@@ -9,22 +9,6 @@ namespace {
 // More than this many tell nothing new, and a function that fails in every call would pile them up.
 constexpr size_t kMaxErrors = 20;
 
-// Lists the nodes of `scope` that the subgraphs of `node` need and that are not done yet.
-void FindPendingCaptures(const proto::Node& node, const Scope& scope, std::vector<int32_t>& producers) {
-  const auto check = [&](std::string_view name) {
-    const Slot* slot = scope.find_here(name);
-    if (slot && slot->state == Slot::kPending) producers.push_back(slot->producer);
-  };
-  for (const proto::Attribute& attribute : node.attributes) {
-    if (!attribute.graph) continue;
-    for (const proto::ValueInfo& output : attribute.graph->outputs) check(output.name);
-    for (const proto::Node& inner : attribute.graph->nodes) {
-      for (const std::string_view name : inner.inputs) check(name);
-      if (inner.has_graph) FindPendingCaptures(inner, scope, producers);
-    }
-  }
-}
-
 const proto::Attribute* FindAttribute(Span<proto::Attribute> attributes, std::string_view name) {
   for (const proto::Attribute& attribute : attributes) {
     if (attribute.name == name) return &attribute;
@@ -91,8 +75,12 @@ class Walker::NodeRun final : GraphRunner {
         if (!slot || !slot->is_defined_twice) missing_ = name;
       }
     }
-    if (waits_for && node_.has_graph) FindPendingCaptures(node_, scope_, *waits_for);
-    return !waits_for || waits_for->size() == waiting;
+    if (!waits_for) return true;
+    proto::ForEachInnerName(node_, [&](std::string_view name) {
+      const Slot* slot = scope_.find_here(name);
+      if (slot && slot->state == Slot::kPending) waits_for->push_back(slot->producer);
+    });
+    return waits_for->size() == waiting;
   }
 
   void run(Slot* slots) {
@@ -116,6 +104,9 @@ class Walker::NodeRun final : GraphRunner {
       workspace.requirements.resize(requirement_count);
       for (Value& value : outputs) value = value.is_tensor() ? Value::Tensor(value.dtype()) : Value();
     }
+    // A function's body needs what it needs on behalf of the call.
+    for (size_t i = requirement_count; i < workspace.requirements.size(); ++i)
+      workspace.requirements[i].node = &node_;
     if (walker_.settings_.check_type && op.schema) {
       const std::string error = FindTypeError(*op.schema, inputs_, outputs);
       if (!error.empty()) throw TypeError(Text(DescribeNode(node_, inputs_), ": ", error));
@@ -161,7 +152,8 @@ class Walker::NodeRun final : GraphRunner {
     if (slot.name.empty()) return;
     if (slot.is_defined_twice) return fail(Text("'", slot.name, "' is defined more than once"));
     value.facts = facts_;
-    const Place place{{cause_, &node_, slot.name}, value.origin >= 0 ? value.origin : blamed_input()};
+    const Place place{{cause_, &node_, slot.name, problem_},
+                      value.origin >= 0 ? value.origin : blamed_input()};
     const Declarations::Names names = walker_.names_for(scope_, slot);
     if (slot.declared) {
       const std::string conflict = walker_.declarations_.merge(value, *slot.declared, names, place.origin);
@@ -178,6 +170,7 @@ class Walker::NodeRun final : GraphRunner {
 
   void fail(std::string_view problem) {
     cause_ = Cause::kError;
+    problem_ = walker_.workspace_.arena().copy(problem);
     if (scope_.errors.size() < kMaxErrors)
       scope_.errors.push_back(Text(DescribeNode(node_, inputs_), ": ", problem));
   }
@@ -199,6 +192,7 @@ class Walker::NodeRun final : GraphRunner {
   SmallVector<const Value*> inputs_;
   const Facts* facts_ = nullptr;
   std::string_view missing_;
+  std::string_view problem_;
   int32_t inherited_ = -1;
   Cause cause_ = Cause::kNoFormula;
 };

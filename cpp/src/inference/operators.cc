@@ -52,9 +52,9 @@ int FunctionLibrary::call_depth(const proto::Graph& graph, int level, std::vecto
     if (callee && !Registry::Builtin().find(node.domain, node.op_type, kInt64Max).rule) {
       deepest = std::max(deepest, call_depth(*callee, level + 1, depths));
     }
-    for (const proto::Attribute& attribute : node.attributes) {
-      if (attribute.graph) deepest = std::max(deepest, call_depth(*attribute.graph, level + 1, depths));
-    }
+    proto::ForEachSubgraph(node, [&](const proto::Graph& inner) {
+      deepest = std::max(deepest, call_depth(inner, level + 1, depths));
+    });
   }
   return deepest + 1;
 }

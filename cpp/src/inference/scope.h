@@ -63,6 +63,12 @@ class Scope {
     return nullptr;
   }
 
+  // In the order in which they were added.
+  template <class Use>
+  void for_each(Use use) const {
+    for (const std::vector<Slot>& chunk : chunks_) std::for_each(chunk.begin(), chunk.end(), use);
+  }
+
   const Frame frame;
   Scope* const parent;
   // What holds whenever this graph runs.

@@ -85,6 +85,27 @@ struct Graph {
   int32_t index = 0;  // unique among the graphs of one Parser
 };
 
+// Calls `use` with each of the node's own subgraphs.
+template <class Use>
+void ForEachSubgraph(const Node& node, const Use& use) {
+  if (!node.has_graph) return;
+  for (const Attribute& attribute : node.attributes) {
+    if (attribute.graph) use(*attribute.graph);
+  }
+}
+
+// Calls `use` with each name that is read inside the node's subgraphs, at any depth.
+template <class Use>
+void ForEachInnerName(const Node& node, const Use& use) {
+  ForEachSubgraph(node, [&](const Graph& graph) {
+    for (const ValueInfo& output : graph.outputs) use(output.name);
+    for (const Node& inner : graph.nodes) {
+      for (const std::string_view name : inner.inputs) use(name);
+      ForEachInnerName(inner, use);
+    }
+  });
+}
+
 struct Opset {
   std::string_view domain;
   int64_t version = 0;

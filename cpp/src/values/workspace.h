@@ -25,6 +25,7 @@ struct Origin {
   Cause cause;
   const proto::Node* node = nullptr;  // null for a graph input
   std::string_view value;
+  std::string_view problem = {};  // of a bad node
 };
 
 // What a node needs of its operands in order to run.

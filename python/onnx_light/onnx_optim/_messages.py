@@ -118,13 +118,24 @@ def annotate(model: ModelProto, settings: Settings) -> None:
         graph.MergeFromString(value_info)
 
 
+def _whole_if_light(model: ModelProto) -> bytes | None:
+    if _seems_heavy(model.graph):
+        return None
+    try:
+        return model.SerializeToString()
+    except EncodeError:  # over 2 GB, in weights that the sample missed
+        return None
+
+
+def serialize(model: ModelProto) -> bytes:
+    """Serializes at least what inference needs, in the cheaper way."""
+    return _whole_if_light(model) or without_weights(model)
+
+
 def annotated(model: ModelProto, settings: Settings) -> ModelProto:
     """Returns an annotated copy."""
-    if model.HasField("graph") and not _seems_heavy(model.graph):
-        try:
-            return parse(core.infer_bytes(model.SerializeToString(), settings))
-        except EncodeError:  # over 2 GB, in weights that the sample missed
-            pass
+    if model.HasField("graph") and (whole := _whole_if_light(model)):
+        return parse(core.infer_bytes(whole, settings))
     result = ModelProto()
     result.CopyFrom(model)
     annotate(result, settings)

@@ -9,12 +9,13 @@ from onnx import ModelProto
 from onnx.checker import ValidationError
 
 from . import _files, _messages
+from ._analysis import Analysis, analyze
 from ._core import shape_inference as _core
 
 if TYPE_CHECKING:
     from ._core import Settings
 
-__all__ = ["infer_shapes", "infer_shapes_model", "infer_shapes_path"]
+__all__ = ["Analysis", "analyze", "infer_shapes", "infer_shapes_model", "infer_shapes_path"]
 
 
 class InvalidModelFile(ValidationError, ValueError):

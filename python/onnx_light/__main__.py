@@ -1,0 +1,3 @@
+from .onnx_optim.command import main
+
+raise SystemExit(main())

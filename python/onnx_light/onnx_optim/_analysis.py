@@ -1,0 +1,159 @@
+"""What is known of a model under all of its facts."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from . import _files
+from ._core import analysis as core
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+    from ._core import Settings
+
+Shape = tuple[int | str | None, ...]
+
+
+class Requirement(NamedTuple):
+    """A condition on the input sizes, and the node that cannot run without it."""
+
+    condition: str
+    node: str
+    op_type: str
+    place: str
+
+    def __str__(self) -> str:
+        return f"{self.condition}, for {self.place}"
+
+
+class Cause(NamedTuple):
+    """One reason for open dims. `node` and `op_type` are empty where it lies in an input."""
+
+    kind: str
+    node: str
+    op_type: str
+    description: str
+    values: list[str]
+
+    def __str__(self) -> str:
+        return self.description
+
+
+class ValueRow(NamedTuple):
+    """A value of the main graph. `op_type` is empty for an input or an initializer."""
+
+    name: str
+    op_type: str
+    type: str
+    text: str
+    shape: Shape | None
+
+
+def _integers(sizes: Mapping[str, int]) -> dict[str, int]:
+    return {name: operator.index(size) for name, size in sizes.items()}
+
+
+class Analysis:
+    """The values of a model's main graph, in every run of the whole model that succeeds."""
+
+    def __init__(self, native: core.Analysis) -> None:
+        self._native = native
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The inputs, the initializers and the nodes' outputs."""
+        return self._native.names()
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The inputs that have no default."""
+        return self._native.inputs()
+
+    @cached_property
+    def input_dims(self) -> list[str]:
+        """The names that `evaluate` and `violations` need sizes for."""
+        return self._native.input_dims()
+
+    @cached_property
+    def values(self) -> list[ValueRow]:
+        """A row for each of `names`."""
+        return [ValueRow(*row) for row in self._native.rows()]
+
+    def shape(self, name: str) -> Shape | None:
+        """The dims of a tensor, or None if its rank is unknown."""
+        return self._native.shape(name)
+
+    def dtype(self, name: str) -> int | None:
+        """The `onnx.TensorProto` element type of a tensor, or None if it is unknown."""
+        return self._native.dtype(name) or None
+
+    def evaluate(self, sizes: Mapping[str, int]) -> dict[str, tuple[int | None, ...] | None]:
+        """Every value's shape at these input sizes. A dim that they do not settle is None."""
+        return dict(zip(self.names, self._native.evaluate(_integers(sizes)), strict=True))
+
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        """What the input sizes must satisfy for the model to run."""
+        return [Requirement(condition, *node) for condition, node in self._native.requirements()]
+
+    def violations(self, sizes: Mapping[str, int]) -> list[Requirement]:
+        """The requirements that these input sizes break."""
+        return [self.requirements[index] for index in self._native.violations(_integers(sizes))]
+
+    def explain(self, name: str) -> str:
+        """Where and why the value's open dims arose, a line for each cause; empty if it has none."""
+        return "\n".join(description for _, _, description in self._native.explain(name))
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        """The root causes of all open dims, those that affect the most values first."""
+        return [
+            Cause(kind, node, op_type, description, values)
+            for (kind, (node, op_type, _), description), values in self._native.root_causes()
+        ]
+
+
+def _dim(dim: int | str | None) -> int | str:
+    if dim is None:
+        return ""
+    return dim if isinstance(dim, str) else operator.index(dim)
+
+
+def analyze_path(path: str, settings: Settings) -> Analysis:
+    if _files.is_text(path):
+        return Analysis(core.analyze_bytes(_files.read_text_model(path), settings))
+    return Analysis(core.analyze_file(path, settings))
+
+
+def analyze(
+    model_or_path: ModelProto | bytes | str | os.PathLike[str],
+    dims: Mapping[str, int | str] | None = None,
+    input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
+    *,
+    trust_defaults: bool | None = None,
+) -> Analysis:
+    """Infers a model with all of its facts, and leaves it as it is.
+
+    `input_shapes` replaces the declared shapes of inputs, and `dims` then fixes or renames input dims.
+    """
+    settings: Settings = {
+        "dims": {name: _dim(dim) for name, dim in (dims or {}).items()},
+        "input_shapes": {name: [_dim(dim) for dim in shape] for name, shape in (input_shapes or {}).items()},
+        "trust_defaults": trust_defaults,
+    }
+    if isinstance(model_or_path, str | os.PathLike):
+        return analyze_path(os.fspath(model_or_path), settings)
+    if isinstance(model_or_path, bytes):
+        return Analysis(core.analyze_bytes(model_or_path, settings))
+    from onnx import ModelProto
+
+    from ._messages import serialize
+
+    if not isinstance(model_or_path, ModelProto):
+        raise TypeError(f"analyze takes a ModelProto, bytes or a path, not {type(model_or_path).__name__}")
+    return Analysis(core.analyze_bytes(serialize(model_or_path), settings))

@@ -1,0 +1,166 @@
+"""The `onnx-light` command. Each subcommand imports only what it needs, so that `infer` starts quickly."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from .terminal import printable
+
+TYPE_CHECKING = False  # importing typing would slow the start
+if TYPE_CHECKING:
+    from .._core import Settings
+
+_EXAMPLES = """examples:
+  onnx-light infer model.onnx -o annotated.onnx
+  onnx-light show model.onnx attention --dim batch=1
+  onnx-light run -m onnxruntime.quantization.preprocess --input a.onnx --output b.onnx
+"""
+
+
+def _dim(text: str) -> int | str:
+    text = text.strip()
+    if text in ("?", "-1"):
+        return ""
+    try:
+        return int(text)
+    except ValueError:
+        return text
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, sign, value = text.rpartition("=")
+    if not sign or not name:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {printable(text)}")
+    return name, value
+
+
+def _dim_option(text: str) -> tuple[str, int | str]:
+    name, value = _assignment(text)
+    return name, _dim(value)
+
+
+def _input_option(text: str) -> tuple[str, list[int | str]]:
+    name, value = _assignment(text)
+    value = value.strip("[]() ")
+    return name, [_dim(part) for part in value.split(",")] if value else []
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="onnx-light",
+        description="Symbolic shape inference for ONNX models.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("--cmakedir", action="store_true", help="print the folder of the CMake package")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.add_argument("model", metavar="MODEL", help="a binary or text ONNX model")
+        for flag, read, form, meaning in (
+            ("--dim", _dim_option, "NAME=SIZE", "fix or rename an input dim"),
+            ("--input", _input_option, "NAME=DIMS", "replace an input's shape, as in x=N,3,H,W"),
+        ):
+            command.add_argument(flag, action="append", default=[], type=read, metavar=form, help=meaning)
+        return command
+
+    infer = add("infer", "write the model with a type and a shape for every value")
+    infer.add_argument("-o", "--output", metavar="OUT", help="where to write it (default: in place)")
+    infer.add_argument("--strict", action="store_true", help="fail on a bad node or a false annotation")
+    show = add("show", "print each value's operator, type and shape, and the model's requirements")
+    show.add_argument(
+        "filter", nargs="?", metavar="FILTER", help="part of a value's name, or a pattern with *"
+    )
+    show.add_argument("--json", action="store_true", help="print JSON")
+    explain = add("explain", "list why dims are open")
+    explain.add_argument("value", nargs="?", metavar="VALUE", help="only those of this value")
+    add("check", "run the model in onnxruntime and compare its shapes with the inferred ones")
+    commands.add_parser("run", help="run `-m MODULE ARGS` or `SCRIPT ARGS` with this inference patched in")
+    return parser
+
+
+def _infer(arguments: argparse.Namespace) -> int:
+    from .._files import infer_file
+
+    changes_inputs = arguments.dim or arguments.input
+    if changes_inputs and not arguments.output:
+        raise ValueError("--dim and --input change the model's inputs, so give -o")
+    target = arguments.output or arguments.model
+    exact, partial, unknown = infer_file(
+        arguments.model,
+        target,
+        {"dims": dict(arguments.dim), "input_shapes": dict(arguments.input), "strict": arguments.strict},
+    )
+    total = exact + partial + unknown
+    print(f"{printable(target)}: {total} values: {exact} exact, {partial} partly known, {unknown} unknown")
+    return 0
+
+
+def _dispatch(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
+    if arguments.version:
+        from importlib.metadata import version
+
+        print("onnx-light", version("onnx-light"))
+    elif arguments.cmakedir:
+        from ... import get_cmake_dir
+
+        print(get_cmake_dir())
+    elif arguments.command is None:
+        parser.error("give a command")
+    elif arguments.command == "infer":
+        return _infer(arguments)
+    else:
+        from .._analysis import analyze_path
+        from . import reports
+
+        settings: Settings = {"dims": dict(arguments.dim), "input_shapes": dict(arguments.input)}
+        analysis = analyze_path(arguments.model, settings)
+        if arguments.command == "show":
+            reports.show(analysis, arguments.filter, as_json=arguments.json)
+        elif arguments.command == "explain":
+            reports.explain(analysis, arguments.value)
+        else:
+            from .check import check
+
+            return check(arguments.model, analysis)
+    return 0
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    first, *rest = str(error.args[0] if isinstance(error, KeyError) else error).strip().split("\n")
+    return f"{first} (and {len(rest)} more)" if rest else first
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = _parser()
+    if words[:1] == ["run"]:
+        if words[1:] in ([], ["-m"], ["-h"], ["--help"]):
+            parser.error("run takes `-m MODULE ARGS` or `SCRIPT ARGS`")
+        from ..compat import run
+
+        run(words[1:])
+        return 0
+
+    arguments = parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(parser, arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:  # onnx's exceptions share no narrower base
+        print(f"onnx-light: error: {printable(_one_line(error))}", file=sys.stderr)
+        return 1
+    return status
