@@ -1,0 +1,111 @@
+"""Operators that keep their input's shape, or broadcast their inputs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..call import Call, UndecidedError, Value
+from ..graph import Kind
+from ..sizes import Shape
+from . import scalars
+from .registry import Result, rule
+
+
+@rule(
+    """
+    add sub rsub mul div true_divide floor_divide floordiv remainder fmod pow float_power atan2 hypot
+    multiply divide subtract negative positive copysign logaddexp logaddexp2 xlogy ldexp gcd lcm heaviside
+    maximum minimum fmax fmin clamp clamp_min clamp_max clip lerp addcmul addcdiv masked_fill
+    eq ne lt le gt ge greater greater_equal less less_equal not_equal isclose complex polar
+    logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not
+    bitwise_left_shift bitwise_right_shift __and__ __or__ __xor__ __lshift__ __rshift__
+    neg abs absolute sign sgn signbit reciprocal square sqrt rsqrt floor ceil round trunc fix frac
+    exp exp2 expm1 log log2 log10 log1p logit erf erfc erfinv lgamma digamma sinc deg2rad rad2deg angle
+    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
+    isnan isinf isfinite isposinf isneginf nan_to_num
+    relu relu6 leaky_relu elu selu celu gelu silu mish sigmoid log_sigmoid softplus softshrink
+    hardtanh hardswish hardsigmoid hardshrink threshold
+    """,
+    may_return_view=False,
+)
+def broadcast(call: Call, *arguments: Any) -> Result:
+    if list in map(type, arguments):
+        raise UndecidedError  # TorchScript joins lists with `add`
+    tensors = [argument for argument in arguments if isinstance(argument, Value)]
+    if all(tensor.contents is not None for tensor in tensors):
+        return scalars.compute(call, arguments)
+    if call.in_place:
+        return call.shape(arguments[0])
+    return call.sizes.broadcast_shapes([call.shape_of_same_rank(tensor) for tensor in tensors])
+
+
+@rule("broadcast_tensors")
+def broadcast_each(call: Call, tensors: Any) -> Shape:
+    return call.sizes.broadcast_shapes([call.shape_of_same_rank(tensor) for tensor in call.items(tensors)])
+
+
+@rule("masked_scatter")
+def masked_scatter(call: Call, tensor: Any, mask: Any) -> Shape:
+    return broadcast_each(call, [tensor, mask])
+
+
+@rule("normal")
+def normal(call: Call, mean: Any, std: Any = 1, sizes: Any = None) -> Shape:
+    if isinstance(sizes, list):
+        return call.numbers(sizes)
+    return broadcast_each(call, [argument for argument in (mean, std) if isinstance(argument, Value)])
+
+
+@rule("where", reads_data=True, may_return_view=False)
+def where(call: Call, condition: Any, *choices: Any) -> Result:
+    return broadcast(call, condition, *choices) if choices else (call.sizes.symbol(),)
+
+
+@rule(
+    "to _to_copy type_as clone contiguous detach alias lift_fresh resolve_conj resolve_neg cpu",
+    may_return_view=False,
+)
+def copy(call: Call, tensor: Any) -> Result:
+    if not isinstance(tensor, Value) or tensor.contents is None:
+        return call.shape(tensor)
+    kinds = {tensor.kind, call.outputs[0].kind}
+    if Kind.UNKNOWN in kinds:
+        tensor.contents = None
+        return ()
+    # Of one type, the two may share their memory, so a write to either must reach both.
+    return tensor if len(kinds) == 1 else scalars.convert(call, tensor)
+
+
+@rule(
+    """
+    dropout feature_dropout alpha_dropout feature_alpha_dropout native_dropout rrelu prelu _prelu_kernel
+    softmax _softmax _safe_softmax log_softmax _log_softmax
+    cumsum cumprod cummax cummin logcumsumexp sort argsort flip fliplr flipud roll tril triu
+    layer_norm rms_norm batch_norm group_norm instance_norm _weight_norm channel_shuffle
+    copy fill zero fill_diagonal uniform bernoulli exponential random embedding_renorm renorm msort
+    index_put _index_put_impl _unsafe_index_put index_add index_copy index_fill index_reduce
+    scatter scatter_add scatter_reduce slice_scatter select_scatter diagonal_scatter
+    empty_like zeros_like ones_like full_like rand_like randn_like randint_like
+    real imag conj _conj isin bucketize quantize_per_tensor dequantize
+    fake_quantize_per_tensor_affine fake_quantize_per_channel_affine _transformer_encoder_layer_fwd
+    """
+)
+def same_shape(call: Call, tensor: Any) -> Shape:
+    return call.shape(tensor)
+
+
+@rule(
+    """
+    tensordot kron diag diag_embed diagflat trace cross linalg_cross cdist pairwise_distance
+    cosine_similarity inverse linalg_inv linalg_det linalg_solve linalg_cholesky rot90 block_diag
+    stft istft fft_fft fft_ifft fft_rfft fft_irfft fft_fft2 fft_ifft2 fft_rfft2 fft_irfft2 fft_fftn
+    fft_ifftn fft_rfftn fft_irfftn _fft_r2c _fft_c2r _fft_c2c col2im hstack vstack dstack
+    atleast_1d atleast_2d atleast_3d bilinear inner quantile searchsorted multinomial
+    hann_window hamming_window blackman_window
+    mse_loss l1_loss smooth_l1_loss cross_entropy_loss nll_loss nll_loss_nd binary_cross_entropy
+    binary_cross_entropy_with_logits _native_multi_head_attention
+    """
+)
+def static_if_inputs_are(call: Call) -> Shape:
+    """No formula here: it is only known that these shapes do not depend on any tensor's elements."""
+    raise UndecidedError
