@@ -155,7 +155,10 @@ class Walker::NodeRun final : GraphRunner {
     const Place place{{cause_, &node_, slot.name, problem_},
                       value.origin >= 0 ? value.origin : blamed_input()};
     const Declarations::Names names = walker_.names_for(scope_, slot);
-    if (slot.declared) {
+    // Items may differ in rank, and what a body declares of them describes one trip at best.
+    const bool may_be_ragged = scope_.parent && value.kind() == ValueKind::kSequence && value.is_typed() &&
+                               !value.element().has_rank();
+    if (slot.declared && !may_be_ragged) {
       const std::string conflict = walker_.declarations_.merge(value, *slot.declared, names, place.origin);
       if (!conflict.empty()) fail(conflict);
     }

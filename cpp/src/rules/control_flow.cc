@@ -96,7 +96,8 @@ void Loop(OpContext& op) {
   Iteration iteration(op, body, initial, 2, 1);
 
   const Dim limit = op.has_input(0) ? op.max(op.input(0).scalar(), 0) : Dim::Unknown();
-  const Dim counter = op.workspace().table.new_symbol(SymbolRole::kElement);
+  const Interval counted = {0, limit.is_int() ? std::max<int64_t>(limit.constant() - 1, 1) : kInt64Max};
+  const Dim counter = op.workspace().table.new_symbol(SymbolRole::kElement, -1, counted);
   // The body only runs while the condition is true.
   Values inputs{LoopScalar(op, body.inputs[0], DType::kInt64, counter),
                 LoopScalar(op, body.inputs[1], DType::kBool, 1)};

@@ -158,11 +158,20 @@ void Compress(OpContext& op) {
   if (const auto shape = Selected(op, x, count)) y.set_shape(*shape);
 }
 
+// How many of the `candidates` differ.
+Dim CountDistinct(OpContext& op, const Value& x, Dim candidates) {
+  if (op.proves_at_most(candidates, 1) && !op.has("axis")) return candidates;
+  auto numbers = x.rank() == 1 || !op.has("axis") ? x.ints() : std::nullopt;
+  if (!numbers) return op.new_count(candidates);
+  std::sort(numbers->begin(), numbers->end());
+  return std::unique(numbers->begin(), numbers->end()) - numbers->begin();
+}
+
 void Unique(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
   const Dim candidates = CandidateCount(op, x);
-  const Dim count = op.new_count(candidates);
+  const Dim count = CountDistinct(op, x, candidates);
   if (const auto shape = Selected(op, x, count)) y.set_shape(*shape);
   op.output(1, DType::kInt64).set_shape({count});
   op.output(2, DType::kInt64).set_shape({candidates});

@@ -27,6 +27,20 @@ void Gemm(OpContext& op) {
   y.set_shape(c.has_rank() && op.opset() >= 7 ? op.broadcast_to(c.shape(), shape) : shape);
 }
 
+// From opset 29 on, A is a vector or any batch of them.
+void BatchedGemm(OpContext& op) {
+  const Value& a = op.input(0);
+  const Value& b = op.input(1);
+  Output y = op.output(0, a.dtype());
+  op.require_rank(b, 2, "B");
+  if (!a.has_rank()) return;
+  Dims left(a.shape());
+  if (a.rank() > 1 && op.integer("transA") != 0) std::swap(left[-2], left[-1]);
+  const int64_t inner = op.integer("transB") != 0 ? 1 : 0;
+  const Dims shape = MatMulShape(op, left, Dims{b.dim(inner), b.dim(1 - inner)});
+  y.set_shape(op.broadcast_to(op.input(2).shape(), shape));
+}
+
 void Det(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
@@ -134,6 +148,7 @@ void RegisterLinearAlgebraRules(Registry& registry) {
   onnx.add("MatMulInteger", Since{10}, MatMulInteger);
   onnx.add("QLinearMatMul", Since{10}, QLinearMatMul);
   onnx.add("Gemm", Since{1}, Gemm);
+  onnx.add("Gemm", Since{29}, BatchedGemm);
   onnx.add("Det", Since{11}, Det);
   onnx.add("Einsum", Since{12}, Einsum);
 }

@@ -106,7 +106,8 @@ void RegisterReductionRules(Registry& registry) {
   onnx.add("ReduceMin", Since{1}, ReduceSizes<FoldMin>);
   onnx.add({"ArgMax", "ArgMin"}, Since{1}, ArgReduce);
   onnx.add("CumSum", Since{11}, CumSum);
-  onnx.add({"CumProd", "LogCumSumExp"}, Since{26}, SameAsInput);
+  onnx.add("CumProd", Since{26}, SameAsInput);
+  onnx.add("LogCumSumExp", Since{29}, AlongAxis);
   onnx.add({"Softmax", "LogSoftmax", "Hardmax"}, Since{1}, AlongAxis);
 }
 
