@@ -191,7 +191,7 @@ std::optional<Dims> ConcatShape(OpContext& op, Span<const Value*> operands, int6
   const int64_t rank = (*ranked)->rank();
   axis = op.axis(axis, rank);
   // onnxruntime does not look at the other dims of an empty operand.
-  const auto is_empty = [&](const Value* x) { return x->dim(axis) == 0; };
+  const auto is_empty = [&](const Value* x) { return x->shape().contains(0); };
   const bool all_empty = std::all_of(operands.begin(), operands.end(), is_empty);
   Dims shape = Dims::Filled(rank, Dim::Unknown());
   SumBuilder length;
@@ -199,7 +199,7 @@ std::optional<Dims> ConcatShape(OpContext& op, Span<const Value*> operands, int6
     op.require_rank(*operand, rank, "each operand");
     length.add(1, operand->dim(axis));
     for (int64_t i = 0; i < rank; ++i) {
-      if (i == axis || (is_empty(operand) && !all_empty)) continue;
+      if (i == axis || (is_empty(operand) && (!all_empty || operand != *ranked))) continue;
       shape[i] = op.unify(shape[i], operand->dim(i), "the dimensions beside the axis");
     }
   }

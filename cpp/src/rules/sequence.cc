@@ -140,18 +140,19 @@ void ConcatFromSequence(OpContext& op) {
   op.depends_on_data();
   if (!element.has_rank()) return;
   const int64_t axis = op.axis(op.integer("axis"), element.rank() + new_axis);
-  Dims shape(element.shape());
-  if (new_axis == 1) {
-    for (const Value& item : sequence.items())
-      shape = op.unify(shape, item.shape(), "the shapes of the items");
-    shape.insert(axis, sequence.length());
-  } else if (sequence.items().empty()) {
-    shape[axis] = shape[axis] * sequence.length();
-  } else {
-    SmallVector<const Value*> operands;
-    for (const Value& item : sequence.items()) operands.push_back(&item);
-    shape = ConcatShape(op, operands, axis).value_or(shape);
-  }
+  const auto as_operand = [&](const Value& item) {
+    if (new_axis == 0 || !item.has_rank()) return item;
+    Dims shape(item.shape());
+    shape.insert(axis, 1);
+    return Value::Tensor(item.dtype(), shape, op.arena());
+  };
+  Items items;
+  for (const Value& item : sequence.items()) items.push_back(as_operand(item));
+  SmallVector<const Value*> operands;
+  for (const Value& item : items) operands.push_back(&item);
+  Dims shape(as_operand(element).shape());
+  shape[axis] = shape[axis] * sequence.length();
+  shape = ConcatShape(op, operands, axis).value_or(shape);
   y.set_shape(shape);
 
   // A list of sizes that was built as a sequence.
