@@ -85,7 +85,7 @@ class Printer {
     Printed printed = print_formula(RecoverRemainders(dim));
     // An input's label is an opaque name, even if it is spelt like this formula.
     const DimTable& table = TableOf(dim);
-    while (table.has_labels() && table.find_symbol(printed.text)) {
+    while (table.is_label(printed.text)) {
       printed = {printed.at_least(Level::kSum) + "+0", Level::kSum};
     }
     return printed;

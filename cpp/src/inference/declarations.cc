@@ -146,7 +146,8 @@ std::string Declarations::merge(Value& value, const proto::ValueInfo& declared, 
     const bool is_needed =
         !tensor->has_rank() || (tensor->rank() == tensor_type->dims.size() &&
                                 IsOpen(tensor->dim(&dimension - tensor_type->dims.begin())));
-    if (!is_needed || names == Names::kIgnored) return Dim::Unknown();
+    // An empty sequence has no items for a name to speak of.
+    if (!is_needed || names == Names::kIgnored || value.length() == 0) return Dim::Unknown();
     const std::string_view name = dimension.param;
     if (names == Names::kInterface && !IsGeneratedName(name)) return Dim::Unknown();
     return read_dim(dimension, workspace_.add_origin(origin));

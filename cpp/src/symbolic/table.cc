@@ -75,7 +75,7 @@ Dim DimTable::new_symbol(SymbolRole role, int32_t origin, Interval bounds) {
 
 Dim DimTable::symbol(std::string_view name, SymbolRole role, int32_t origin) {
   const auto make = [&] {
-    has_labels_ |= !IsIdentifier(name);
+    has_labels_ |= role == SymbolRole::kNamed && !IsIdentifier(name);
     return make_symbol(arena_.copy(name), role, origin, Interval::AtLeast(0));
   };
   return symbols_.find_or_add(HashText(name), [&](const Atom& a) { return a.name == name; }, make)->dim();

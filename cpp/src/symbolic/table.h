@@ -60,8 +60,11 @@ class DimTable {
   Dim new_symbol(SymbolRole role, int32_t origin = -1, Interval bounds = Interval::AtLeast(0));
   // Every symbol made from now on has at least this id.
   int32_t next_id() const { return next_id_; }
-  // Whether some symbol's name is no identifier, and so could be mistaken for a formula.
-  bool has_labels() const { return has_labels_; }
+  // Whether `text` is the name of an input dim, though it reads like a formula.
+  bool is_label(std::string_view text) const {
+    const Atom* symbol = has_labels_ ? find_symbol(text) : nullptr;
+    return symbol && symbol->role == SymbolRole::kNamed;
+  }
 
   void give_name(const Atom& symbol, std::string_view name);
   // Gives each nameless symbol in `dim` a free `unk__N`.
