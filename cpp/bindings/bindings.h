@@ -19,6 +19,11 @@ core::Settings ToSettings(const py::dict& keywords);
 void BindRegistry(py::module_ module);
 void BindExpressions(py::module_ module);
 void BindAnalysis(py::module_ module);
+// Finds the rules and schemas that users have registered, and `fallback`, if given, for unknown operators.
+std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check_type, py::handle fallback);
+
+void BindFragments(py::module_ module);
+void BindRules(py::module_ module);
 void BindShapeInference(py::module_ module);
 
 }  // namespace onnx_light::bindings

@@ -41,5 +41,7 @@ PYBIND11_MODULE(_core, module) {
   BindRegistry(module.def_submodule("registry"));
   BindExpressions(module.def_submodule("expressions"));
   BindAnalysis(module.def_submodule("analysis"));
+  BindFragments(module.def_submodule("fragments"));
+  BindRules(module.def_submodule("rules"));
   BindShapeInference(module.def_submodule("shape_inference"));
 }

@@ -64,6 +64,7 @@ void ListPatches(const core::proto::Graph& graph, const std::vector<core::proto:
 
 core::Settings ToSettings(const py::dict& keywords) {
   core::Settings settings;
+  py::handle fallback_rule;
   for (const auto [key, value] : keywords) {
     if (value.is_none()) continue;
     const auto name = key.cast<std::string_view>();
@@ -73,9 +74,11 @@ core::Settings ToSettings(const py::dict& keywords) {
     if (name == "merge_broadcasts") settings.merge_broadcasts = value.cast<bool>();
     if (name == "dims") settings.dims = value.cast<decltype(settings.dims)>();
     if (name == "input_shapes") settings.input_shapes = value.cast<decltype(settings.input_shapes)>();
+    if (name == "fallback_rule") fallback_rule = value;
     if (name == "folder")
       settings.read_external = core::ExternalReaderFor(value.cast<std::filesystem::path>());
   }
+  settings.find_user_rule = PythonRules(settings.check_type, fallback_rule);
   return settings;
 }
 

@@ -130,6 +130,12 @@ def analyze_path(path: str, settings: Settings) -> Analysis:
     return Analysis(core.analyze_file(path, settings))
 
 
+def analyze_model(model: ModelProto, settings: Settings) -> Analysis:
+    from ._messages import serialize
+
+    return Analysis(core.analyze_bytes(serialize(model), settings))
+
+
 def analyze(
     model_or_path: ModelProto | bytes | str | os.PathLike[str],
     dims: Mapping[str, int | str] | None = None,
@@ -152,8 +158,6 @@ def analyze(
         return Analysis(core.analyze_bytes(model_or_path, settings))
     from onnx import ModelProto
 
-    from ._messages import serialize
-
     if not isinstance(model_or_path, ModelProto):
         raise TypeError(f"analyze takes a ModelProto, bytes or a path, not {type(model_or_path).__name__}")
-    return Analysis(core.analyze_bytes(serialize(model_or_path), settings))
+    return analyze_model(model_or_path, settings)

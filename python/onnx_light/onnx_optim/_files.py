@@ -11,6 +11,8 @@ from ._core import shape_inference as core
 
 TYPE_CHECKING = False  # without the cost of importing typing
 if TYPE_CHECKING:
+    from onnx import ModelProto
+
     from ._core import Settings
 
 _TEXT_FORMATS = {
@@ -47,19 +49,40 @@ def read_text_model(path: str) -> bytes:
     return _text.parse(_read(path), _text_format(path) or "onnxtxt").SerializeToString()
 
 
+def _read_model(path: str) -> bytes:
+    return read_text_model(path) if is_text(path) else _read(path)
+
+
+def load(path: str) -> ModelProto:
+    """Returns the model with its external data."""
+    from onnx import load_external_data_for_model
+
+    from . import _messages
+
+    model = _messages.parse(_read_model(path))
+    load_external_data_for_model(model, os.path.dirname(path))
+    return model
+
+
+def save(model: ModelProto, path: str) -> None:
+    from . import _text
+
+    form = _text_format(path)
+    core.write_file(path, _text.serialize(model, form) if form else model.SerializeToString())
+
+
 def infer_file(source: str, target: str, settings: Settings) -> tuple[int, int, int]:
     """Writes the annotated model. Returns how many values are exact, partly known and unknown."""
     moves = _folder(source) != _folder(target)
     if not (is_text(source) or is_text(target) or (moves and core.uses_external_data(source))):
         return core.infer_file(source, target, settings)
 
-    from . import _external_data, _messages, _text
+    from . import _external_data, _messages
 
     annotated, summary = core.infer_bytes_with_summary(
-        read_text_model(source) if is_text(source) else _read(source), {**settings, "folder": _folder(source)}
+        _read_model(source), {**settings, "folder": _folder(source)}
     )
     model = _messages.parse(annotated)
     with _external_data.carried_along(model, source, target):
-        form = _text_format(target)
-        core.write_file(target, _text.serialize(model, form) if form else model.SerializeToString())
+        save(model, target)
     return summary

@@ -7,15 +7,35 @@ from typing import TYPE_CHECKING
 
 from onnx import ModelProto
 from onnx.checker import ValidationError
+from onnx.shape_inference import GraphInferencer, InferenceContext, InferenceError
 
 from . import _files, _messages
 from ._analysis import Analysis, analyze
 from ._core import shape_inference as _core
+from ._fragments import infer_function_output_types, infer_node_outputs
+from ._rules import Dim, RuleContext, RuleInput, register_rule, unregister_rule
 
 if TYPE_CHECKING:
     from ._core import Settings
 
-__all__ = ["Analysis", "analyze", "infer_shapes", "infer_shapes_model", "infer_shapes_path"]
+__all__ = [
+    "Analysis",
+    "Dim",
+    "GraphInferencer",
+    "InferenceContext",
+    "InferenceError",
+    "InvalidModelFile",
+    "RuleContext",
+    "RuleInput",
+    "analyze",
+    "infer_function_output_types",
+    "infer_node_outputs",
+    "infer_shapes",
+    "infer_shapes_model",
+    "infer_shapes_path",
+    "register_rule",
+    "unregister_rule",
+]
 
 
 class InvalidModelFile(ValidationError, ValueError):

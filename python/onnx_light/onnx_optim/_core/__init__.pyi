@@ -2,6 +2,8 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TypedDict
 
+from .._rules import Rule
+
 class Settings(TypedDict, total=False):
     check_type: bool
     strict: bool
@@ -9,4 +11,5 @@ class Settings(TypedDict, total=False):
     merge_broadcasts: bool
     dims: Mapping[str, int | str] | None
     input_shapes: Mapping[str, Sequence[int | str]] | None
+    fallback_rule: Rule | None  # for operators that have no other
     folder: str | PathLike[str] | None  # where small external tensors are read from

@@ -1,0 +1,187 @@
+"""Rules for users' operators: Python functions, and schemas that are registered with onnx."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import Any, NamedTuple, SupportsIndex, TypeVar
+
+import onnx
+from onnx import AttributeProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, helper
+from onnx.shape_inference import InferenceError
+from onnx.shape_inference import infer_shapes as _apply_schemas
+
+from ._core import rules as core
+
+Dim = core.Dim
+Size = int | Dim
+_Given = SupportsIndex | Dim | None  # None is a size that is not known
+Rule = Callable[["RuleContext"], None]
+_SomeRule = TypeVar("_SomeRule", bound=Rule)
+
+_rules: dict[tuple[str, str], Rule] = {}
+
+
+class _BrokenConstraint(InferenceError):
+    """Ends the inference even outside strict mode."""
+
+
+class RuleInput(NamedTuple):
+    """What is known of a tensor. What is not is None, or `TensorProto.UNDEFINED` for the type."""
+
+    dtype: int
+    shape: tuple[Size, ...] | None
+    contents: tuple[Size | float, ...] | None  # of a small tensor, in row-major order
+
+
+class RuleContext:
+    """What a rule sees of its node. It and its dims can be used only until the rule returns."""
+
+    def __init__(self, call: core.Call, opset: int | None) -> None:
+        self._call = call
+        self.opset = opset
+        """The version at which the node's domain is imported, if it is."""
+
+    @cached_property
+    def node(self) -> NodeProto:
+        """The node; inside a function, with the attributes of this call."""
+        stored, attributes = self._call.node()
+        node = NodeProto.FromString(stored)
+        del node.attribute[:]
+        for name, content in attributes:
+            node.attribute.append(AttributeProto.FromString(content))
+            node.attribute[-1].name = name
+        return node
+
+    @cached_property
+    def attributes(self) -> dict[str, Any]:
+        """By name, as `onnx.helper.get_attribute_value` gives them."""
+        return {attribute.name: helper.get_attribute_value(attribute) for attribute in self.node.attribute}
+
+    @cached_property
+    def inputs(self) -> list[RuleInput]:
+        """Nothing is known of an omitted input, or of one that is no tensor."""
+        return [RuleInput(*(known or (TensorProto.UNDEFINED, None, None))) for known in self._call.inputs()]
+
+    def set_output(
+        self,
+        index: int,
+        dtype: int,
+        shape: Iterable[_Given] | None = None,
+        contents: Iterable[_Given] | None = None,
+    ) -> None:
+        """Describes a tensor. `contents` are for a small one of int32 or int64, such as a shape."""
+        self._call.set_output(index, dtype, shape, contents)
+
+    def input_type(self, index: int) -> TypeProto:
+        """The type of any kind of value, with a `dim_param` for each dim that is no number."""
+        return TypeProto.FromString(self._call.input_type(index))
+
+    def set_output_type(self, index: int, value: TypeProto) -> None:
+        """Describes any kind of value. A `dim_param` from `input_type` stands for that same dim."""
+        self._call.set_output_type(index, value.SerializeToString())
+
+    def require(self, condition: bool, problem: str) -> None:
+        """Makes this a bad node unless the condition holds."""
+        if not condition:
+            raise InferenceError(problem)
+
+    def unify(self, a: _Given, b: _Given) -> Size:
+        """Returns the simpler of two dims that the node needs to be equal."""
+        return self._call.combine("unify", a, b)
+
+    def broadcast(self, a: Iterable[_Given], b: Iterable[_Given]) -> tuple[Size, ...]:
+        """Returns the shape that two shapes broadcast to, which the node needs them to."""
+        return self._call.broadcast(a, b)
+
+    def max(self, a: _Given, b: _Given) -> Size:
+        return self._call.combine("max", a, b)
+
+    def min(self, a: _Given, b: _Given) -> Size:
+        return self._call.combine("min", a, b)
+
+    def new_count(self, at_most: _Given = None) -> Size:
+        """Returns a new symbol, for a size that depends on the data."""
+        return self._call.new_count(at_most)
+
+
+def _key(domain: str, op_type: str) -> tuple[str, str]:
+    return "" if domain == "ai.onnx" else domain, op_type
+
+
+def register_rule(domain: str, op_type: str) -> Callable[[_SomeRule], _SomeRule]:
+    """Makes the decorated function the rule for an operator, in place of any other."""
+
+    def register(rule: _SomeRule) -> _SomeRule:
+        _rules[_key(domain, op_type)] = rule
+        core.set_has_rules(True)
+        return rule
+
+    return register
+
+
+def unregister_rule(domain: str, op_type: str) -> None:
+    """Undoes `register_rule`. Raises KeyError if there is nothing to undo."""
+    del _rules[_key(domain, op_type)]
+    core.set_has_rules(bool(_rules))
+
+
+def _apply_schema(schema: onnx.defs.OpSchema, check_type: bool, op: RuleContext) -> None:
+    """Has onnx run the schema's function, whose context only onnx can make, on a model of this node."""
+    model = helper.make_model(
+        onnx.GraphProto(
+            node=[op.node], output=[ValueInfoProto(name=name) for name in op.node.output if name]
+        ),
+        opset_imports=[helper.make_opsetid(schema.domain, op.opset or schema.since_version)],
+    )
+    if schema.domain:
+        model.opset_import.add(domain="", version=onnx.defs.onnx_opset_version())
+    for name, index in {name: index for index, name in enumerate(op.node.input) if name}.items():
+        model.graph.input.add(name=name, type=op.input_type(index))
+        dtype, shape, contents = op.inputs[index]
+        if shape is not None and contents is not None and not any(isinstance(x, Dim) for x in contents):
+            model.graph.initializer.append(helper.make_tensor(name, dtype, shape, contents))  # type: ignore[arg-type]
+    # An input without a type is not this node's fault, nor is an outer value that its subgraph misses.
+    is_whole = all(value.type.WhichOneof("value") for value in model.graph.input) and not any(
+        attribute.HasField("g") for attribute in op.node.attribute
+    )
+    try:
+        types = {value.name: value.type for value in _apply_schemas(model, check_type, is_whole).graph.output}
+    except InferenceError as error:
+        if not check_type:
+            raise
+        _apply_schemas(model, False, is_whole)  # raises, unless only the types were at fault
+        raise _BrokenConstraint(str(error)) from None
+    for index, name in enumerate(op.node.output):
+        if name:
+            op.set_output_type(index, types[name])
+
+
+def _run(rule: Rule, opset: int | None, call: core.Call) -> str | None:
+    """Returns what is wrong with the node. Any other exception ends the inference."""
+    try:
+        rule(RuleContext(call, opset))
+    except Exception as error:
+        if isinstance(error, InferenceError) and not isinstance(error, _BrokenConstraint):
+            return str(error)
+        message = f"in the rule for {call.describe()}: {error}"
+        before, error.args = str(error), (message,)
+        if str(error) == before:  # its message does not come from its args
+            raise RuntimeError(message) from error
+        raise
+    return None
+
+
+def find(
+    domain: str, op_type: str, opset: int, is_known: bool, check_type: bool, fallback: Rule | None
+) -> Callable[[core.Call], str | None] | None:
+    """Called by the core, once for each operator of a model that may have a rule here."""
+    imported = opset if 0 <= opset < 2**31 else None
+    rule = _rules.get((domain, op_type))
+    if rule is None and not is_known:
+        try:
+            schema = onnx.defs.get_schema(op_type, 2**31 - 1 if imported is None else imported, domain)
+            rule = partial(_apply_schema, schema, check_type)
+        except onnx.defs.SchemaError:
+            rule = fallback
+    return None if rule is None else partial(_run, rule, imported)

@@ -1,0 +1,229 @@
+"""Stands in for onnxruntime's script of the same name, and for its transformers helper."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import onnx
+from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, helper
+from onnx.shape_inference import InferenceError
+
+from . import _files, _messages
+from ._analysis import Analysis, analyze_model
+
+if TYPE_CHECKING:
+    from ._core import Settings
+    from ._rules import RuleContext
+
+__all__ = ["IncompleteInference", "SymbolicShapeInference", "SymbolicShapeInferenceHelper"]
+
+logger = logging.getLogger(__name__)
+
+_INT_MAX = 2**31 - 1
+_CAUSES_SHOWN = 5
+
+
+class IncompleteInference(InferenceError):
+    """Some value is left without a type, or some node cannot run."""
+
+
+def _guess_rank(declared: set[str], op: RuleContext) -> None:
+    dtype, shape, _ = op.inputs[0] if op.inputs else (0, None, None)
+    for index, name in enumerate(op.node.output):
+        if shape is not None and name not in declared:
+            op.set_output(index, dtype, [None] * len(shape))
+
+
+def _settings(model: ModelProto, auto_merge: bool, guess_output_rank: bool) -> Settings:
+    settings: Settings = {"merge_broadcasts": bool(auto_merge)}
+    if guess_output_rank:
+        values = *model.graph.value_info, *model.graph.output
+        declared = {value.name for value in values if value.type.tensor_type.HasField("shape")}
+        settings["fallback_rule"] = partial(_guess_rank, declared)
+    return settings
+
+
+def _obstacles(analysis: Analysis) -> list[str]:
+    """Why inference is incomplete. A size or a rank that only a run can tell is no such reason."""
+    untyped = {value.name for value in analysis.values if "?" in value.type}
+    return [
+        str(cause)
+        for cause in analysis.causes
+        if cause.kind == "bad_node" or untyped.intersection(cause.values)
+    ]
+
+
+def _names_read(node: NodeProto) -> Iterator[str]:
+    yield from node.input
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield from (value.name for value in attribute.g.output)
+            for inner in attribute.g.node:
+                yield from _names_read(inner)
+
+
+def _sort_nodes(graph: GraphProto) -> None:
+    """Moves producers before their consumers, and leaves a sorted graph as it is."""
+    nodes = list(graph.node)
+    producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
+    places: dict[int, int] = {}  # by the node's id, which the list keeps alive
+    opened = set()
+    stack = list(reversed(range(len(nodes))))
+    while stack:
+        if stack[-1] in opened:
+            places.setdefault(id(nodes[stack.pop()]), len(places))
+        else:
+            opened.add(stack[-1])
+            needed = (producers.get(name) for name in _names_read(nodes[stack[-1]]))
+            stack.extend([index for index in needed if index is not None and index not in opened])
+    graph.node.sort(key=lambda node: places[id(node)])
+
+
+class SymbolicShapeInference:
+    @staticmethod
+    def infer_shapes(
+        in_mp: ModelProto,
+        int_max: int = _INT_MAX,
+        auto_merge: bool = False,
+        guess_output_rank: bool = False,
+        verbose: int = 0,
+    ) -> ModelProto:
+        """Returns a sorted and annotated copy, or raises IncompleteInference.
+
+        `auto_merge` takes two symbolic dims that meet in a broadcast to be equal. `guess_output_rank`
+        gives the outputs of an unknown operator the type and rank of its first input. `verbose` logs
+        why dims are open, and from 3 on every value. `int_max` is not needed, as slices are exact.
+        """
+        settings = _settings(in_mp, auto_merge, guess_output_rank)
+        analysis = analyze_model(in_mp, settings)
+        if obstacles := _obstacles(analysis):
+            raise IncompleteInference(
+                "Incomplete symbolic shape inference: " + "; ".join(obstacles[:_CAUSES_SHOWN])
+            )
+        for cause in analysis.causes if verbose else ():
+            logger.warning("%s", cause)
+        for value in analysis.values if verbose >= 3 else ():
+            logger.info("%s: %s", value.name, value.text)
+
+        model = _messages.annotated(in_mp, settings)
+        graph = model.graph
+        _sort_nodes(graph)
+        # Callers look for the outputs in value_info too.
+        listed = {value.name for value in (*graph.value_info, *graph.input)}
+        graph.value_info.extend(value for value in graph.output if value.name not in listed)
+        return model
+
+
+class _ValueInfos(Mapping[str, ValueInfoProto]):
+    """Makes each message when it is asked for, since few are."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._names = dict.fromkeys(analysis.names)
+
+    def __getitem__(self, name: str) -> ValueInfoProto:
+        if name not in self._names:
+            raise KeyError(name)
+        dtype = self._analysis.dtype(name)
+        if dtype is None:
+            return ValueInfoProto(name=name)
+        return helper.make_tensor_value_info(name, dtype, self._analysis.shape(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class SymbolicShapeInferenceHelper(SymbolicShapeInference):
+    """Shapes for an optimizer, which compares them as strings, so they use all of the model's facts."""
+
+    def __init__(
+        self,
+        model: ModelProto,
+        verbose: int = 0,
+        int_max: int = _INT_MAX,
+        auto_merge: bool = True,
+        guess_output_rank: bool = False,
+    ) -> None:
+        self.model_ = model
+        self.known_vi_: Mapping[str, ValueInfoProto] = {}
+        self.all_shapes_inferred_ = False
+        self.dynamic_axis_mapping_: dict[str, int] | None = None
+        self._settings = _settings(model, auto_merge, guess_output_rank)
+
+    def infer(self, dynamic_axis_mapping: Mapping[str, int], max_runs: int = 200) -> bool:
+        """Infers with these input dims fixed, and returns whether that was complete."""
+        if dynamic_axis_mapping != self.dynamic_axis_mapping_:
+            inputs = self.model_.graph.input
+            names = {dim.dim_param for value in inputs for dim in value.type.tensor_type.shape.dim}
+            dims = {name: size for name, size in dynamic_axis_mapping.items() if name in names}
+            analysis = analyze_model(self.model_, {**self._settings, "dims": dims})
+            self.known_vi_ = _ValueInfos(analysis)
+            self.all_shapes_inferred_ = not _obstacles(analysis)
+            self.dynamic_axis_mapping_ = dict(dynamic_axis_mapping)
+        return self.all_shapes_inferred_
+
+    def get_edge_shape(self, edge: str) -> list[int | str] | None:
+        """None for an unknown name or rank. Each open dim has a name of its own."""
+        tensor = self.known_vi_.get(edge, ValueInfoProto()).type.tensor_type
+        return (
+            [dim.dim_param or dim.dim_value for dim in tensor.shape.dim] if tensor.HasField("shape") else None
+        )
+
+    def compare_shape(self, edge: str, edge_other: str) -> bool:
+        shapes = self.get_edge_shape(edge), self.get_edge_shape(edge_other)
+        if None in shapes:
+            raise IncompleteInference(f"'{edge}' and '{edge_other}' do not both have a known shape")
+        return shapes[0] == shapes[1]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=f"python -m {__package__}.symbolic_shape_infer", description=__doc__
+    )
+    add = parser.add_argument
+    flag = partial(parser.add_argument, action="store_true")
+    add("--input", required=True, help="the model")
+    add("--output", help="where to write the annotated model")
+    flag("--auto_merge", help="take symbolic dims that meet in a broadcast to be equal")
+    add("--int_max", type=int, default=_INT_MAX, help="accepted, and not needed")
+    flag("--guess_output_rank", help="give unknown operators the type and rank of their first input")
+    add("--verbose", type=int, default=0, help="1 says why dims are open, 3 also lists every value")
+    flag("--save_as_external_data", help="store the weights outside the model")
+    flag("--all_tensors_to_one_file", help="store them in one file")
+    add("--external_data_location", help="the name of that file")
+    add("--external_data_size_threshold", type=int, default=1024, help="smaller tensors stay in the model")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    given = _parser().parse_args(argv)
+    logging.basicConfig(format="%(message)s", level=logging.INFO)
+    try:
+        model = SymbolicShapeInference.infer_shapes(
+            _files.load(given.input), given.int_max, given.auto_merge, given.guess_output_rank, given.verbose
+        )
+        if given.output and given.save_as_external_data:
+            onnx.save(
+                model,
+                given.output,
+                save_as_external_data=True,
+                all_tensors_to_one_file=given.all_tensors_to_one_file,
+                location=given.external_data_location,
+                size_threshold=given.external_data_size_threshold,
+            )
+        elif given.output:
+            _files.save(model, given.output)
+    except (OSError, ValueError, InferenceError, onnx.checker.ValidationError) as error:
+        sys.exit(f"{given.input}: {error}")
+
+
+if __name__ == "__main__":
+    main()
