@@ -43,5 +43,6 @@ PYBIND11_MODULE(_core, module) {
   BindAnalysis(module.def_submodule("analysis"));
   BindFragments(module.def_submodule("fragments"));
   BindRules(module.def_submodule("rules"));
+  BindEager(module.def_submodule("eager"));
   BindShapeInference(module.def_submodule("shape_inference"));
 }

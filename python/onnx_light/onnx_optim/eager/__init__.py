@@ -1,0 +1,26 @@
+"""Builds ONNX graphs in Python, inferring types, shapes and constant values as each operator is called."""
+
+from onnx.shape_inference import InferenceError
+
+from ._backends import set_value_backend
+from ._build import build
+from ._opsets import Opset, opset, override
+from ._types import Map, Optional, Sequence, Tensor, Type
+from ._var import InferenceWarning, Var, argument
+
+__all__ = [
+    "InferenceError",
+    "InferenceWarning",
+    "Map",
+    "Opset",
+    "Optional",
+    "Sequence",
+    "Tensor",
+    "Type",
+    "Var",
+    "argument",
+    "build",
+    "opset",
+    "override",
+    "set_value_backend",
+]

@@ -1,0 +1,211 @@
+"""Nodes as ONNX messages."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+from onnx import (
+    AttributeProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    ValueInfoProto,
+    defs,
+    helper,
+    version_converter,
+)
+
+from . import _engine
+from ._graph import IMPLIED_OUTPUTS, Body, Key, Node, Output, ancestors, key
+from ._types import keeping_dims, to_proto
+
+Names: TypeAlias = dict[Key, str]
+
+# For the Identity nodes of a graph that has no other standard operator.
+_DEFAULT_OPSET = 17
+
+
+def nodes_for(outputs: Iterable[Output], first_serial: int = 0) -> list[Node]:
+    """The operators' nodes from that serial on which the outputs need, in order."""
+
+    def follows(output: Output) -> bool:
+        return output._node.serial >= first_serial and output._node.operator is not None
+
+    return ancestors((output._node for output in outputs if follows(output)), follows)
+
+
+def newest_versions(nodes: Iterable[Node]) -> dict[str, int]:
+    versions: dict[str, int] = {}
+    for node in nodes:
+        assert node.operator
+        own = node.subgraphs.versions if node.subgraphs else {node.operator.domain: node.operator.version}
+        for domain, version in own.items():
+            versions[domain] = max(version, versions.get(domain, 0))
+    return versions
+
+
+def new_model(versions: Mapping[str, int]) -> ModelProto:
+    opsets = [helper.make_opsetid(*item) for item in sorted({"": _DEFAULT_OPSET, **versions}.items())]
+    ir_version = max(helper.find_min_ir_version_for(opsets, ignore_unknown=True), 4)
+    model = ModelProto(ir_version=ir_version, opset_import=opsets, producer_name="onnx-light")
+    model.graph.name = "main"
+    return model
+
+
+def declaration(name: str, output: Output) -> ValueInfoProto:
+    """Without formulas, which inference would read as names."""
+    type_ = _engine.type_of(output)
+    if type_ is None:
+        return ValueInfoProto(name=name)
+    return helper.make_value_info(name, to_proto(keeping_dims(type_, str.isidentifier)))
+
+
+def model_of_node(node: Node) -> ModelProto:
+    """The node alone, with inputs named `in_` and the index of the operand."""
+    assert node.operator
+    # The oldest opset that has the operator as it is, which more runtimes know.
+    oldest = {node.operator.domain: node.operator.schema.since_version}
+    versions = node.subgraphs.versions if node.subgraphs else oldest
+    model = new_model(versions)
+    names: Names = {}
+    for index, operand in enumerate(node.operands()):
+        if operand is not None:
+            model.graph.input.append(declaration(f"in_{index}", operand))
+            names[key(operand)] = f"in_{index}"
+    for index in range(node.output_count):
+        names[node, index] = f"out_{index}"
+        model.graph.output.append(declaration(f"out_{index}", Output(node, index)))
+    GraphWriter(versions, names.values()).write_node(model.graph, node, names)
+    return model
+
+
+class GraphWriter:
+    """Writes nodes under one set of opsets, with names that are unique across all subgraphs."""
+
+    def __init__(self, versions: Mapping[str, int], reserved: Iterable[str] = ()) -> None:
+        self._versions = versions
+        self._reserved = set(reserved)
+        self._numbers = itertools.count()
+        # The nodes of which we know more than inference of the model would find.
+        self._informed: set[Node] = set()
+
+    def write_graph(
+        self, graph: GraphProto, outputs: Mapping[str, Output], nodes: list[Node], names: Names
+    ) -> None:
+        """`names` has the graph's inputs, and what it sees of the graphs around it."""
+        own = set(nodes)
+        for name, output in outputs.items():
+            if output._node in own:
+                names.setdefault(key(output), name)
+        used = {key(operand) for node in nodes for operand in node.operands() if operand is not None}
+        for node in nodes:
+            self._name_outputs(node, names, used)
+            self.write_node(graph, node, names)
+            if (
+                node.is_folded
+                or node.declared
+                or any(o and o._node in self._informed for o in node.operands())
+            ):
+                self._informed.add(node)
+                named = [(names[node, index], Output(node, index)) for index in range(node.output_count)]
+                graph.value_info.extend(declaration(n, o) for n, o in named if n and n not in outputs)
+        for name, output in outputs.items():
+            if (source := self._name_of(output, names)) != name:
+                graph.node.add(
+                    op_type="Identity", input=[source], output=[name], name=self._fresh("Identity")
+                )
+            graph.output.append(declaration(name, output))
+
+    def write_node(self, graph: GraphProto, node: Node, names: Names) -> None:
+        operator = node.operator
+        assert operator
+        outputs = [names[node, index] for index in range(node.output_count)]
+        while not outputs[-1]:
+            outputs.pop()
+        inputs = ["" if operand is None else self._name_of(operand, names) for operand in node.inputs]
+        proto = graph.node.add(
+            op_type=operator.name, input=inputs, output=outputs, name=self._fresh(operator.name)
+        )
+        proto.MergeFromString(node.attributes)
+        if operator.domain:
+            proto.domain = operator.domain
+        if node.subgraphs:
+            self.write_bodies(proto, node.subgraphs.bodies, names)
+        version = self._versions[operator.domain]
+        if version > operator.version and self._has_changed(node, version):
+            converted = self._converted(node, proto, version)
+            del graph.node[-1]
+            graph.node.extend(converted)
+
+    def write_bodies(self, proto: NodeProto, bodies: Mapping[str, Body], outer: Names) -> None:
+        for attribute, body in bodies.items():
+            graph = proto.attribute.add(name=attribute, type=AttributeProto.GRAPH).g
+            graph.name = self._fresh(attribute)
+            # Only what is older is taken from outside, even if a variable left the body and is used there.
+            names = {key(capture): self._name_of(capture, outer) for capture in body.captures}
+            for parameter in body.parameters:
+                names[key(parameter)] = self._fresh("parameter")
+                graph.input.append(declaration(names[key(parameter)], parameter))
+            results = {self._fresh("result"): result for result in body.results}
+            self.write_graph(graph, results, nodes_for(body.results, body.first_serial), names)
+
+    def _fresh(self, stem: str) -> str:
+        while (name := f"{stem}_{next(self._numbers)}") in self._reserved:
+            pass
+        return name
+
+    def _name_outputs(self, node: Node, names: Names, used: set[Key]) -> None:
+        operator = node.operator
+        assert operator
+        for index in range(node.output_count):
+            if (node, index) not in names:
+                is_needed = (node, index) in used or operator.name in IMPLIED_OUTPUTS
+                is_kept = is_needed or not operator.is_optional_output(index)
+                names[node, index] = self._fresh(operator.output_name(index)) if is_kept else ""
+
+    @staticmethod
+    def _name_of(output: Output, names: Names) -> str:
+        if key(output) not in names:
+            raise ValueError(
+                f"an argument of type {_engine.type_of(output)} is needed, but it is neither among the "
+                "inputs nor a parameter of a body around its use"
+            )
+        return names[key(output)]
+
+    @staticmethod
+    def _has_changed(node: Node, version: int) -> bool:
+        assert node.operator
+        old = node.operator.schema
+        # But for Scan's first version, control flow has only ever gained types.
+        if node.subgraphs and (old.name, old.since_version) != ("Scan", 8):
+            return False
+        return defs.get_schema(old.name, version, old.domain).since_version != old.since_version
+
+    def _converted(self, node: Node, proto: NodeProto, version: int) -> list[NodeProto]:
+        """The nodes that do in a newer opset what `proto` does in its own."""
+        operator = node.operator
+        assert operator
+        problem = f"{operator} cannot be converted to opset {version}, which the graph also uses"
+        if operator.domain or node.subgraphs:
+            raise ValueError(problem)
+        model = new_model({"": operator.version})
+        model.graph.node.append(proto)
+        inputs = {name: operand for name, operand in zip(proto.input, node.inputs, strict=True) if operand}
+        model.graph.input.extend(itertools.starmap(declaration, inputs.items()))
+        model.graph.output.extend(declaration(n, Output(node, i)) for i, n in enumerate(proto.output) if n)
+        try:
+            graph = version_converter.convert_version(model, version).graph
+        except (RuntimeError, version_converter.ConvertError) as error:
+            raise ValueError(f"{problem}: {error}") from None
+        nodes = [helper.make_node("Constant", [], [t.name], value=t) for t in graph.initializer] + list(
+            graph.node
+        )
+        renamed: dict[str, str] = collections.defaultdict(lambda: self._fresh("converted"))
+        renamed.update({name: name for name in ("", *proto.input, *proto.output)})
+        for converted in nodes:
+            converted.input[:] = [renamed[name] for name in converted.input]
+            converted.output[:] = [renamed[name] for name in converted.output]
+        return nodes
