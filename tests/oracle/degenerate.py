@@ -79,8 +79,8 @@ def outside_promise(graph, values):
             excused.update(writes(node))
         elif kind == "Loop":
             excused.update(n for n in node.output[len(node.input) - 2 :] if n and shape(n)[:1] == (0,))
-        elif kind == "ConcatFromSequence" and not _attributes(node).get("new_axis"):
-            items = [item.shape for item in values[node.input[0]]]
-            if _operands_disagree(items, _attributes(node)["axis"]):
+        elif kind == "ConcatFromSequence":
+            items, given = [item.shape for item in values[node.input[0]]], _attributes(node)
+            if len(set(items)) > 1 if given.get("new_axis") else _operands_disagree(items, given["axis"]):
                 excused.update(node.output)
     return excused

@@ -33,7 +33,7 @@ class GraphAnnotator {
       const bool is_listed = slot.has_value_info || (slot.is_output && !slot.declared->type.empty());
       if (!is_listed) {
         add_entry(fresh, slot);
-      } else if (!slot.is_output || scope.parent) {
+      } else {
         name_symbols(slot.value);
       }
     }

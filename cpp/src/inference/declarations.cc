@@ -143,13 +143,14 @@ std::string Declarations::merge(Value& value, const proto::ValueInfo& declared, 
   // A name becomes a symbol only where it is used, so that the others stay free.
   const auto read = [&](const proto::Dimension& dimension) -> Dim {
     if (dimension.value >= 0) return dimension.value;
+    const Dim derived = tensor->dim(&dimension - tensor_type->dims.begin());
     const bool is_needed =
-        !tensor->has_rank() || (tensor->rank() == tensor_type->dims.size() &&
-                                IsOpen(tensor->dim(&dimension - tensor_type->dims.begin())));
+        !tensor->has_rank() || (tensor->rank() == tensor_type->dims.size() && IsOpen(derived));
     // An empty sequence has no items for a name to speak of.
     if (!is_needed || names == Names::kIgnored || value.length() == 0) return Dim::Unknown();
     const std::string_view name = dimension.param;
-    if (names == Names::kInterface && !IsGeneratedName(name)) return Dim::Unknown();
+    // A formula of tensor elements keeps what is known of it, and name_counts gives it this name.
+    if (IsGeneratedName(name) ? derived.is_formula() : names == Names::kInterface) return Dim::Unknown();
     return read_dim(dimension, workspace_.add_origin(origin));
   };
   const Value given = ValueOfType(type, arena, read);

@@ -162,10 +162,10 @@ class Walker::NodeRun final : GraphRunner {
       const std::string conflict = walker_.declarations_.merge(value, *slot.declared, names, place.origin);
       if (!conflict.empty()) fail(conflict);
     }
+    Close(walker_.workspace_, value, place);
     if (walker_.workspace_.table.next_id() != first_id && !scope_.frame.function) {
       walker_.declarations_.name_counts(value, slot.declared, names, first_id);
     }
-    Close(walker_.workspace_, value, place);
     slot.value = value;
   }
 

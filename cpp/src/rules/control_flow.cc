@@ -45,7 +45,7 @@ void If(OpContext& op) {
     GraphOutcome outcome;
     bool can_run;
   };
-  // A branch that cannot run is still annotated, but its errors do not count.
+  // A branch that cannot run is still annotated.
   const auto infer = [&](const char* name, int64_t taken_at) {
     const proto::Graph& graph = op.graph(name);
     op.require(graph.outputs.size() == op.output_count(), name, " has ", graph.outputs.size(),
@@ -53,12 +53,17 @@ void If(OpContext& op) {
     const Facts* facts = Assume(op.facts(), condition, Interval::Point(taken_at));
     const bool can_run = facts != kImpossible;
     Branch branch{op.runner().infer_subgraph(graph, {}, can_run ? facts : nullptr), can_run};
-    if (can_run) op.runner().report(std::move(branch.outcome.errors));
     for (Value& value : branch.outcome.outputs) value.facts = Union(value.facts, can_run ? facts : nullptr);
     return branch;
   };
   const Branch yes = infer("then_branch", 1);
   const Branch no = infer("else_branch", 0);
+  // A branch that fails is no error where the input sizes can choose the other.
+  const auto works = [](const Branch& branch) { return branch.can_run && branch.outcome.errors.empty(); };
+  if (!condition.is_known() || (!works(yes) && !works(no))) {
+    if (yes.can_run) op.runner().report(yes.outcome.errors);
+    if (no.can_run) op.runner().report(no.outcome.errors);
+  }
   for (size_t i = 0; i < yes.outcome.outputs.size(); ++i) {
     const Value& a = yes.outcome.outputs[i];
     const Value& b = no.outcome.outputs[i];

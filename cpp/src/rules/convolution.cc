@@ -149,7 +149,10 @@ Dims ConvShape(OpContext& op, Shape x, const Value& weights) {
     if (windows.is_disputed()) {
       shape.push_back(Dim::Unknown());
     } else if (windows.auto_pad() == AutoPad::kSame) {
-      shape.push_back(CeilDiv(padded, windows.stride(axis)));
+      // onnxruntime makes something of an empty kernel on an empty input.
+      const Dim reach = windows.reach(axis);
+      const bool is_defined = !reach.is_formula() || op.proves_at_most(1, op.max(reach, padded));
+      shape.push_back(is_defined ? CeilDiv(padded, windows.stride(axis)) : Dim::Unknown());
     } else {
       op.require_at_most(windows.reach(axis), padded, "the kernel");
       shape.push_back(FloorDiv(padded - windows.reach(axis), windows.stride(axis)) + 1);

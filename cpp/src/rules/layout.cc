@@ -146,7 +146,7 @@ void CenterCropPad(OpContext& op) {
   const Dims sizes = ListOf(op.input(1)).value_or(Dims::Filled(axes.size(), Dim::Unknown()));
   op.require(sizes.size() == axes.size(), "there are ", sizes.size(), " sizes for ", axes.size(), " axes");
   Dims shape(x.shape());
-  for (int64_t i = 0; i < axes.size(); ++i) shape[axes[i]] = sizes[i];
+  for (int64_t i = 0; i < axes.size(); ++i) shape[axes[i]] = op.max(sizes[i], 0);
   y.set_shape(shape);
 }
 

@@ -111,8 +111,8 @@ void SplitToSequence(OpContext& op) {
   op.require(split.rank() <= 1, "split must be a scalar or a list");
   const Dim chunk = split.rank() == 0 ? split.scalar() : Dim::Unknown();
   op.require_at_most(1, chunk, "the chunk size");
-  // Where the parts are 1 long, onnxruntime drops the axis as keepdims asks, and the standard keeps it.
-  if (!keeps_dims && split.rank() != 1 && !op.proves_at_most(2, op.min(chunk, size))) {
+  // Given a chunk size, onnxruntime drops the axis as keepdims asks, and the standard keeps it.
+  if (!keeps_dims && split.rank() != 1) {
     return op.set_output(0, Value::Sequence(any, CeilDiv(size, chunk), arena));
   }
   if (const auto sizes = split.rank() == 1 ? ListOf(split) : Chunks(size, chunk); sizes && !sizes->empty()) {

@@ -9,7 +9,6 @@ namespace {
 Dim SizeArgument(OpContext& op, int64_t input) {
   const Dim size = op.input(input).scalar();
   if (!size.is_known()) op.depends_on_data();
-  op.require(!size.is_int() || size.constant() >= 0, "input ", input, " cannot be negative");
   return size;
 }
 
