@@ -34,22 +34,40 @@ bool IsDottedName(std::string_view name) {
   return IsIdentifier(plain);
 }
 
-// Turns `a - 4*(a//4)` back into `a%4` wherever that leaves fewer terms.
+// Ids may not break a tie, since they differ from table to table.
+void SortOutermostFirst(Factors& atoms) {
+  std::sort(atoms.begin(), atoms.end(), [](const Atom* a, const Atom* b) {
+    if (a->traits.length != b->traits.length) return a->traits.length > b->traits.length;
+    return Print(a->dim()) < Print(b->dim());
+  });
+}
+
+// `dim` with `a - 4*(a//4)` written as `a%4`, for that `quotient`; Unknown unless this leaves fewer terms.
+Dim WithRemainder(Dim dim, const Atom& quotient) {
+  const int64_t divisor = quotient.args[1].constant();
+  const auto [slope, rest] = SplitOn(dim, &quotient);
+  if (!slope.is_known() || CoefficientGcd(slope) % divisor != 0 || slope.constant() % divisor != 0) {
+    return Dim::Unknown();
+  }
+  const Dim remainder = TableOf(dim).make_atom(AtomKind::kMod, quotient.args);
+  const Dim rewritten = rest + DivideTerms(slope, divisor) * (quotient.args[0] - remainder);
+  return rewritten.is_formula() && TermsOf(rewritten).size() < TermsOf(dim).size() ? rewritten
+                                                                                   : Dim::Unknown();
+}
+
 Dim RecoverRemainders(Dim dim) {
+  if (TermsOf(dim).size() == 1) return dim;
+  Factors quotients;
   for (const Term& term : TermsOf(dim)) {
     for (const Atom* atom : term.atom->factors) {
-      if (atom->kind != AtomKind::kFloorDiv || !atom->args[1].is_int()) continue;
-      const int64_t divisor = atom->args[1].constant();
-      if (term.coefficient % divisor != 0 || TermsOf(dim).size() == 1) continue;
-      const auto [slope, rest] = SplitOn(dim, atom);
-      if (!slope.is_known() || CoefficientGcd(slope) % divisor != 0 || slope.constant() % divisor != 0)
-        continue;
-      const Dim remainder = TableOf(dim).make_atom(AtomKind::kMod, atom->args);
-      const Dim rewritten = rest + DivideTerms(slope, divisor) * (atom->args[0] - remainder);
-      if (rewritten.is_formula() && TermsOf(rewritten).size() < TermsOf(dim).size()) {
-        return RecoverRemainders(rewritten);
-      }
+      if (atom->kind != AtomKind::kFloorDiv || !atom->args[1].is_int() || quotients.contains(atom)) continue;
+      if (term.coefficient % atom->args[1].constant() == 0) quotients.push_back(atom);
     }
+  }
+  SortOutermostFirst(quotients);
+  for (const Atom* quotient : quotients) {
+    if (const Dim shorter = WithRemainder(dim, *quotient); shorter.is_known())
+      return RecoverRemainders(shorter);
   }
   return dim;
 }
@@ -59,14 +77,18 @@ constexpr size_t kLongestUnfactored = 40;
 
 // A formula that divides `dim` and leaves another, or Unknown.
 Dim FindFactor(Dim dim) {
+  Factors atoms;
   for (const Term& term : TermsOf(dim).size() > 1 ? TermsOf(dim) : Span<Term>()) {
-    if (term.atom->kind != AtomKind::kProduct) continue;
     for (const Atom* atom : term.atom->factors) {
-      const Dim slope = SplitOn(dim, atom).slope;
-      if (!slope.is_formula()) continue;
-      const Dim factor = DivideTerms(slope, std::gcd(CoefficientGcd(slope), slope.constant()));
-      if (Mod(dim, factor) == 0) return factor;
+      if (term.atom->kind == AtomKind::kProduct && !atoms.contains(atom)) atoms.push_back(atom);
     }
+  }
+  SortOutermostFirst(atoms);
+  for (const Atom* atom : atoms) {
+    const Dim slope = SplitOn(dim, atom).slope;
+    if (!slope.is_formula()) continue;
+    const Dim factor = DivideTerms(slope, std::gcd(CoefficientGcd(slope), slope.constant()));
+    if (Mod(dim, factor) == 0) return factor;
   }
   return Dim::Unknown();
 }
@@ -189,7 +211,7 @@ class Printer {
   Printed print_broadcast(Span<Dim> args) const {
     Dims guards{1};
     for (const Dim arg : args) {
-      if (arg.poly()->bounds.lo < 1 - arg.constant()) guards.push_back(arg);
+      if (arg.poly()->bounds.lo <= -arg.constant()) guards.push_back(arg);
     }
     return {print_extremum(AtomKind::kMax, args).at_least(Level::kAtom) + "*" +
                 print_extremum(AtomKind::kMin, guards).at_least(Level::kAtom),

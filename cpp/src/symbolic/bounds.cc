@@ -17,6 +17,8 @@ Interval QuotientBounds(Interval above, Interval below) {
   // A divisor is never 0.
   const int64_t least = std::max<int64_t>(below.lo, 1);
   const int64_t most = std::max(below.hi, least);
+  // Merged divisors can pass 64 bits, so not even the greatest numerator keeps the quotient above 0.
+  if (!below.has_hi()) above.lo = std::min<int64_t>(above.lo, 0);
   return {above.has_lo() ? FloorQuotient(above.lo, above.lo < 0 ? least : most) : -kInfinity,
           above.has_hi() ? FloorQuotient(above.hi, above.hi < 0 ? most : least) : kInfinity};
 }
@@ -47,7 +49,9 @@ Interval RangeOfSum(const Poly& poly, const Facts& facts) {
     if (terms.size() != poly.terms.size() || terms[0].atom != poly.terms[0].atom) continue;
     const int64_t scale = poly.terms[0].coefficient / terms[0].coefficient;
     const auto is_multiple = [&](const Term& known, const Term& asked) {
-      return known.atom == asked.atom && SaturatingMul(known.coefficient, scale) == asked.coefficient;
+      int64_t scaled = 0;
+      return known.atom == asked.atom && !MulOverflows(known.coefficient, scale, scaled) &&
+             scaled == asked.coefficient;
     };
     if (std::equal(terms.begin(), terms.end(), poly.terms.begin(), is_multiple)) return bound.range * scale;
   }

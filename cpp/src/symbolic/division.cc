@@ -106,11 +106,16 @@ Dim FloorDivByInt(Dim a, int64_t divisor) {
   if (whole != 0) return whole + FloorDiv(part, divisor);
   if (AllNegative(a)) return -FloorDiv(divisor - 1 - a, divisor);
 
-  for (const Term& term : TermsOf(a)) {
-    if (term.coefficient != 1 || !term.atom->is_quotient_by_int()) continue;
+  // A choice among several quotients would depend on the order in which they were made.
+  const Span<Term> terms = TermsOf(a);
+  const auto merges = [](const Term& term) {
+    return term.coefficient == 1 && term.atom->is_quotient_by_int();
+  };
+  if (std::count_if(terms.begin(), terms.end(), merges) == 1) {
     // (n//c + rest) // d == (n + c*rest) // (c*d)
-    const Dim inner = term.atom->args[1];
-    const Dim merged = FloorDiv(term.atom->args[0] + inner * (a - term.atom->dim()), inner * divisor);
+    const Atom& quotient = *std::find_if(terms.begin(), terms.end(), merges)->atom;
+    const Dim inner = quotient.args[1];
+    const Dim merged = FloorDiv(quotient.args[0] + inner * (a - quotient.dim()), inner * divisor);
     if (merged.is_known()) return merged;
   }
   if (const Atom* atom = LoneAtom(a); atom && atom->is_extremum()) {
@@ -164,7 +169,7 @@ Dim FloorDiv(Dim a, Dim b) { return Divide(AtomKind::kFloorDiv, a, b); }
 Dim ExactDiv(Dim a, Dim b) { return Divide(AtomKind::kExactDiv, a, b); }
 
 Dim CeilDiv(Dim a, Dim b) {
-  if (a.is_int() && b.is_int() && b.constant() > 0) return CeilQuotient(a.constant(), b.constant());
+  if (a.is_int() && b.is_int() && b != 0 && b != -1) return CeilQuotient(a.constant(), b.constant());
   return Bounds(b).lo >= 0 ? FloorDiv(a + (b - 1), b) : -FloorDiv(-a, b);
 }
 
@@ -180,7 +185,7 @@ Dim Mod(Dim a, Dim b) {
 }
 
 Dim TruncDiv(Dim a, Dim b, const Facts* facts) {
-  if (a.is_int() && b.is_int() && b.constant() > 0) return a.constant() / b.constant();
+  if (a.is_int() && b.is_int() && b != 0 && b != -1) return a.constant() / b.constant();
   if (ProveAtMost(0, b, facts)) {
     if (ProveAtMost(0, a, facts)) return FloorDiv(a, b);
     return FloorDiv(Max(a, 0, facts), b) - FloorDiv(Max(-a, 0, facts), b);

@@ -58,8 +58,13 @@ class Proof {
   // Replaces the atom by a bound on the side that makes the formula smaller.
   bool by_bound(const LinearForm& form, const Atom& atom, const Facts* facts) {
     const Interval slope = Bounds(form.slope, facts);
-    if (slope.lo < 0 && slope.hi > 0) return false;
-    const bool lower = slope.lo >= 0;
+    bool lower = slope.lo >= 0;
+    if (slope.lo < 0 && slope.hi > 0) {
+      // Intervals miss the sign of a slope such as a%4, which is kept as a difference.
+      if (!TraitsOf(form.slope).compound) return false;
+      lower = non_negative(form.slope, facts);
+      if (!lower && !non_negative(-form.slope, facts)) return false;
+    }
     const auto holds_at = [&](Dim value) { return non_negative(form.slope * value + form.rest, facts); };
 
     if (atom.is_quotient_by_int()) {
@@ -105,7 +110,8 @@ bool ProveAtMost(Dim a, Dim b, const Facts* facts) {
   if (!a.is_known() || !b.is_known()) return false;
   if (a.poly() == b.poly()) return a.constant() <= b.constant();
   const Interval left = Bounds(a);
-  if (left.has_hi() && left.hi <= Bounds(b).lo) return true;
+  const Interval right = Bounds(b);
+  if (left.has_hi() && right.has_lo() && left.hi <= right.lo) return true;
   const auto prove = [&] { return Dim(Proof().non_negative(b - a, facts)); };
   return TableOf(a, b).remember({Question::kNonNegative, a, b, facts}, prove).dim == 1;
 }

@@ -69,8 +69,8 @@ Dim Extremum(AtomKind kind, Dim a, Dim b, const Facts* facts) {
   if (a.poly() == b.poly()) return (a.constant() > b.constant()) == is_max ? a : b;
   const Interval x = Bounds(a);
   const Interval y = Bounds(b);
-  if (x.has_hi() && x.hi <= y.lo) return is_max ? b : a;
-  if (y.has_hi() && y.hi <= x.lo) return is_max ? a : b;
+  if (x.has_hi() && y.has_lo() && x.hi <= y.lo) return is_max ? b : a;
+  if (y.has_hi() && x.has_lo() && y.hi <= x.lo) return is_max ? a : b;
   const DimTable::Key key{is_max ? Question::kMax : Question::kMin, a, b, facts};
   return TableOf(a, b).remember(key, [&] { return BuildExtremum(kind, a, b, facts); }).dim;
 }
