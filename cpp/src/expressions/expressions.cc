@@ -25,7 +25,16 @@ Dim Read(const std::string& text, DimTable& table) { return Lower(ParseSteps(tex
 
 std::string Spell(Dim dim) { return Print(dim, core::Spelling::kExpression); }
 
-DimType Write(Dim dim) { return dim.is_int() ? DimType(dim.constant()) : DimType(Spell(dim)); }
+// What the prover finds depends on how a max, min or remainder was put together, so the printed text of one
+// may simplify further. It is read back until it settles.
+DimType Write(Dim dim, std::string_view source = {}, int rounds_left = 8) {
+  if (dim.is_int()) return dim.constant();
+  std::string text = Spell(dim);
+  if (text == source || text.find_first_of("^&%") == std::string::npos || rounds_left == 0) return text;
+  DimTable table(kLimits);
+  const std::optional<Dim> again = ParseDim(text, table);
+  return again ? Write(*again, text, rounds_left - 1) : text;
+}
 
 Dim Difference(Dim a, Dim b) { return Checked(a - b, a, b); }
 
@@ -54,9 +63,10 @@ Chain AsChain(Dim side) {
 std::string simplify_result_to_string(const SimplifyResult& r) { return dim_to_string(r); }
 
 SimplifyResult simplify_expression(const std::string& expr) {
+  if (expr == std::get<std::string>(kDimInfinity)) return expr;
   try {
     DimTable table(kLimits);
-    return Write(Read(expr, table));
+    return Write(Read(expr, table), expr);
   } catch (const NotAFormula&) {
     return expr;
   }
