@@ -4,7 +4,6 @@ import numpy as np
 import onnx.parser
 import onnxruntime
 import pytest
-
 from onnx_light.onnx_optim.dynamic_axes import compute_dynamic_axis_map, size_query_is_dynamic
 
 
