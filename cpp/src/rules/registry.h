@@ -83,7 +83,6 @@ void RegisterTraditionalMlRules(Registry& registry);
 void RegisterTextRules(Registry& registry);
 void RegisterTrainingRules(Registry& registry);
 void RegisterVisionRules(Registry& registry);
-// Last, since it reuses the standard rules.
 void RegisterOnnxRuntimeRules(Registry& registry);
 
 }  // namespace onnx_light::core

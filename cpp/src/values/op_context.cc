@@ -216,6 +216,15 @@ Dim OpContext::new_symbol(SymbolRole role, Cause cause, Interval bounds) {
   return workspace_.table.new_symbol(role, workspace_.add_origin({cause, &call_.node, value}), bounds);
 }
 
+void OpContext::delegate(Rule rule, const Schema* schema, Span<const Value*> inputs) {
+  const Call call{call_.node, schema, kInt64Max, inputs, call_.outputs, facts_};
+  OpContext other(workspace_, runner_, call);
+  other.cause_ = cause_;
+  rule(other);
+  facts_ = other.facts_;
+  cause_ = other.cause_;
+}
+
 Dim OpContext::new_count(Dim at_most) {
   if (at_most == 0) return 0;
   const int64_t limit = std::max<int64_t>(Bounds(at_most, facts_).hi, 1);

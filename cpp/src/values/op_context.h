@@ -11,6 +11,9 @@
 
 namespace onnx_light::core {
 
+class OpContext;
+using Rule = void (*)(OpContext&);
+
 struct GraphOutcome {
   std::vector<Value> outputs;
   std::vector<std::string> errors;
@@ -167,6 +170,9 @@ class OpContext {
   // Says that what the rule leaves open depends on the data, not on a missing formula.
   void depends_on_data() { cause_ = Cause::kData; }
 
+  // Treats this node as another operator at its newest opset, with these inputs.
+  void delegate(Rule rule, const Schema* schema, Span<const Value*> inputs);
+
   // For rules with subgraphs, and for the walk.
 
   GraphRunner& runner() const { return runner_; }
@@ -203,7 +209,5 @@ class OpContext {
   Cause cause_ = Cause::kNoFormula;
   Value unused_;
 };
-
-using Rule = void (*)(OpContext&);
 
 }  // namespace onnx_light::core

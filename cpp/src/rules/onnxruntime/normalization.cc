@@ -1,19 +1,11 @@
-// Normalizations, with the additions and look-ups that are fused into them.
+// Normalizations, with the additions, gates and look-ups that are fused into them.
 
 #include "rules/onnxruntime/families.h"
 
 namespace onnx_light::core::ort {
 namespace {
 
-void SimplifiedLayerNormalization(OpContext& op) {
-  const Value& x = op.input(0);
-  op.output_like(0, x, op.input(1).dtype());
-  Output inverse_deviation = op.output(1, op.dtype("stash_type", DType::kFloat));
-  if (!x.has_rank()) return;
-  Dims shape(x.shape().first(op.axis(op.integer("axis", -1), x.rank())));
-  shape.resize(x.rank(), 1);
-  inverse_deviation.set_shape(shape);
-}
+void SimplifiedLayerNormalization(OpContext& op) { NormalizeLayer(op, op.input(1).dtype()); }
 
 void SkipLayerNormalization(OpContext& op) {
   const Value& x = op.input(0);
@@ -24,15 +16,40 @@ void SkipLayerNormalization(OpContext& op) {
   }
 }
 
-void EmbedLayerNormalization(OpContext& op) {
+void Embed(OpContext& op, DType dtype) {
   const Value& ids = op.input(0);
   const Value& words = op.input(2);
-  Output y = op.output(0, words.dtype());
+  Output y = op.output(0, dtype);
   op.output(1, DType::kInt32).set_shape({ids.dim(0)});
   op.require_rank(ids, 2, "input_ids");
   op.require_rank(words, 2, "word_embedding");
   y.set_shape({ids.dim(0), ids.dim(1), words.dim(1)});
   op.output_like(2, y.value());
+}
+
+void EmbedLayerNormalization(OpContext& op) { Embed(op, op.input(2).dtype()); }
+void QEmbedLayerNormalization(OpContext& op) { Embed(op, DType::kFloat); }
+
+// The streams of a hyper-connection are [..., branches, hidden], or [..., branches * hidden].
+void HyperConnectionPreMix(OpContext& op) {
+  const Value& streams = op.input(0);
+  Output y = op.output(0, streams.dtype());
+  if (IsSet(op, "num_branches")) {
+    const Dim hidden = DivideEvenly(op, streams.dim(-1), PositiveAttribute(op, "num_branches"));
+    return SetLastDim(op, 0, streams, streams.dtype(), hidden);
+  }
+  if (!streams.has_rank()) return;
+  op.require_min_rank(streams, 2, "the streams");
+  Dims shape(streams.shape());
+  shape.erase(shape.size() - 2);
+  y.set_shape(shape);
+}
+
+void HyperConnectionLowRankMix(OpContext& op) {
+  const Value& streams = op.input(0);
+  HyperConnectionPreMix(op);
+  SetLastDim(op, 1, streams, streams.dtype(), PositiveAttribute(op, "num_branches"));
+  op.output_like(2, streams);
 }
 
 }  // namespace
@@ -43,6 +60,13 @@ void RegisterNormalizationRules(Registry& registry) {
   microsoft.add({"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, Since{1},
                 SkipLayerNormalization);
   microsoft.add("EmbedLayerNormalization", Since{1}, EmbedLayerNormalization);
+  microsoft.add("QEmbedLayerNormalization", Since{1}, QEmbedLayerNormalization);
+  microsoft.add({"BranchwiseRMSNorm", "GatedRMSNorm", "GroupNorm", "HyperConnectionPostMix",
+                 "QOrderedLayerNormalization"},
+                Since{1}, SameAsInput);
+  microsoft.add({"EngramGate", "SkipGroupNorm"}, Since{1}, TwiceAsInput);
+  microsoft.add("HyperConnectionPreMix", Since{1}, HyperConnectionPreMix);
+  microsoft.add("HyperConnectionLowRankMix", Since{1}, HyperConnectionLowRankMix);
 }
 
 }  // namespace onnx_light::core::ort

@@ -1,4 +1,4 @@
-// Matrix products that are fused or quantized.
+// Matrix products that are fused or quantized, and mixtures of experts.
 
 #include "rules/onnxruntime/families.h"
 
@@ -9,8 +9,8 @@ namespace {
 Dims Untransposed(OpContext& op, Shape stored, const char* swaps_matrix, const char* swaps_batch) {
   Dims shape(stored);
   if (shape.size() < 2) return shape;
-  if (op.integer(swaps_batch, 0) != 0) std::rotate(shape.begin(), shape.begin() + 1, shape.end() - 1);
-  if (op.integer(swaps_matrix, 0) != 0) std::swap(shape[-2], shape[-1]);
+  if (IsSet(op, swaps_batch)) std::rotate(shape.begin(), shape.begin() + 1, shape.end() - 1);
+  if (IsSet(op, swaps_matrix)) std::swap(shape[-2], shape[-1]);
   return shape;
 }
 
@@ -35,13 +35,100 @@ void QGemm(OpContext& op) {
   y.set_shape(GemmShape(op, op.input(0), op.input(3)));
 }
 
+void GemmFloat8(OpContext& op) {
+  Output y = op.output(0, op.dtype("dtype", DType::kFloat));
+  y.set_shape(GemmShape(op, op.input(0), op.input(1)));
+}
+
+void FusedGemm(OpContext& op) { AsStandard(op, "Gemm"); }
+
+void Multiply(OpContext& op, DType dtype) {
+  AsStandard(op, "MatMul", {&op.input(0), &op.input(1)});
+  Retype(op, 0, dtype);
+}
+
+void MatMulOfInputType(OpContext& op) { Multiply(op, op.input(0).dtype()); }
+void MatMulIntegerToFloat(OpContext& op) { Multiply(op, op.input(2).dtype()); }
+
+void MatMulInteger16(OpContext& op) {
+  const DType a = op.input(0).dtype();
+  const DType b = op.input(1).dtype();
+  if (a == DType::kInt16 || b == DType::kInt16) return Multiply(op, DType::kInt32);
+  Multiply(op, a == DType::kUint16 && b == a ? DType::kUint32 : DType::kUndefined);
+}
+
+void SparseToDenseMatMul(OpContext& op) {
+  Output y = op.output(0, op.input(1).dtype());
+  y.set_shape(GemmShape(op, op.input(0), op.input(1)));
+}
+
+void MatMulBnb4(OpContext& op) {
+  if (op.integer("transB", 1) != 0) return MatMulNBits(op);
+  SetLastDim(op, 0, op.input(0), op.input(0).dtype(), PositiveAttribute(op, "K"));
+}
+
+// Input 2 holds the shape of the packed weights.
+void MatMulFpQ4(OpContext& op) {
+  const Span<Dim> weights = op.input(2).contents();
+  if (weights.size() != 2) op.depends_on_data();
+  SetLastDim(op, 0, op.input(0), DType::kFloat, weights.size() == 2 ? weights[1] : Dim::Unknown());
+}
+
+// The weights have a row for each output.
+void MatMulBlockQuantized(OpContext& op) {
+  SetLastDim(op, 0, op.input(0), op.input(0).dtype(), op.input(1).dim(0));
+}
+
+void MatMulNBitsMlp(OpContext& op) {
+  op.output_like(1, op.input(0));
+  MatMulNBits(op);
+}
+
+void MatMulNBitsQkv(OpContext& op) {
+  const Value& a = op.input(0);
+  op.output_like(3, a);
+  for (const int64_t i : {0, 1, 2})
+    SetLastDim(op, i, a, a.dtype(), PositiveAttribute(op, i == 0 ? "Nq" : "Nkv"));
+}
+
+void CDist(OpContext& op) {
+  const Value& a = op.input(0);
+  const Value& b = op.input(1);
+  op.output(0, a.dtype()).set_shape({a.dim(0), b.dim(0)});
+  op.require_rank(a, 2, "A");
+  op.require_rank(b, 2, "B");
+}
+
+void MoEGroupRouter(OpContext& op) {
+  const Value& x = op.input(0);
+  const Dim tokens = x.has_rank() ? Product(x.shape().drop_back(1)) : Dim::Unknown();
+  const Dim experts = op.has_input(2) ? op.input(2).dim(0) : x.dim(-1);
+  for (const int64_t i : {0, 1, 2})
+    op.output(i, i == 0 ? x.dtype() : DType::kFloat).set_shape({tokens, experts});
+}
+
 }  // namespace
 
 void RegisterProductRules(Registry& registry) {
   auto microsoft = registry.domain(kMicrosoftDomain);
-  microsoft.add("FusedMatMul", Since{1}, FusedMatMul);
-  microsoft.add("MatMulNBits", Since{1}, MatMulNBits);
+  microsoft.add({"FusedMatMul", "FusedMatMulActivation", "TransposeMatMul"}, Since{1}, FusedMatMul);
+  microsoft.add({"DynamicQuantizeMatMul", "GemmFastGelu"}, Since{1}, MatMulOfInputType);
+  microsoft.add("MatMulIntegerToFloat", Since{1}, MatMulIntegerToFloat);
+  microsoft.add("MatMulInteger16", Since{1}, MatMulInteger16);
+  microsoft.add({"MatMulNBits", "MatMulNBitsQLoRA", "MatMulPacked"}, Since{1}, MatMulNBits);
+  microsoft.add("MatMulNBitsMlp", Since{1}, MatMulNBitsMlp);
+  microsoft.add("MatMulNBitsQkv", Since{1}, MatMulNBitsQkv);
+  microsoft.add("MatMulBnb4", Since{1}, MatMulBnb4);
+  microsoft.add("MatMulFpQ4", Since{1}, MatMulFpQ4);
+  microsoft.add({"MatMulBlockQuantizedFp4Weight", "MatMulBlockQuantizedFp8Weight"}, Since{1},
+                MatMulBlockQuantized);
+  microsoft.add("FusedGemm", Since{1}, FusedGemm);
+  microsoft.add("GemmFloat8", Since{1}, GemmFloat8);
   microsoft.add("QGemm", Since{1}, QGemm);
+  microsoft.add("SparseToDenseMatMul", Since{1}, SparseToDenseMatMul);
+  microsoft.add("CDist", Since{1}, CDist);
+  microsoft.add({"MoE", "MoEPacked", "QMoE"}, Since{1}, SameAsInput);
+  microsoft.add("MoEGroupRouter", Since{1}, MoEGroupRouter);
 }
 
 }  // namespace onnx_light::core::ort
