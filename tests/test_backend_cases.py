@@ -4,7 +4,7 @@ import pytest
 from oracle import backend_cases, ours
 
 
-@pytest.mark.parametrize(("mode", "least_exact"), [("static", 0.97), ("symbolic", 0.90)])
+@pytest.mark.parametrize(("mode", "least_exact"), [("static", 0.97), ("symbolic", 0.96)])
 def test_backend_cases(mode, least_exact):
     cases, raised = backend_cases.score(ours, mode)
     assert not raised

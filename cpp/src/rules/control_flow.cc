@@ -147,6 +147,18 @@ Value Peel(OpContext& op, const Value& value, int64_t axis, Dim& size) {
   return Value::Tensor(value.dtype(), shape, op.arena());
 }
 
+// The last state of a Scan has the shape of the first, and a body that has run may tell more of it.
+void KeepState(OpContext& op, int64_t output, const Value& initial, const Value& next) {
+  Output y = op.output_like(output, initial.has_rank() ? initial : next,
+                            initial.is_typed() ? initial.dtype() : next.dtype());
+  if (!initial.has_rank() || initial.rank() != next.rank()) return;
+  Dims shape(initial.shape());
+  for (int64_t axis = 0; axis < shape.size(); ++axis) {
+    if (!shape[axis].is_int() && next.dim(axis).is_int()) shape[axis] = next.dim(axis);
+  }
+  y.set_shape(shape);
+}
+
 void ScanInputs(OpContext& op, Values inputs) {
   const proto::Graph& body = op.graph("body");
   const int64_t scanned = op.integer("num_scan_inputs");
@@ -170,7 +182,7 @@ void ScanInputs(OpContext& op, Values inputs) {
     if (i >= carried) {
       Stack(op, i, item, trips, output_axes[i - carried]);
     } else {
-      op.output_like(i, inputs[i], inputs[i].is_typed() ? inputs[i].dtype() : item.dtype());
+      KeepState(op, i, inputs[i], op.proves_at_most(1, trips) ? item : Value::Tensor(item.dtype()));
     }
   }
 }

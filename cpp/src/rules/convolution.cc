@@ -130,10 +130,13 @@ void MaxUnpool(OpContext& op) {
   }
   if (!x.has_rank()) return;
   const Windows windows(op, SpatialRank(op, x.shape()), {});
-  Dims shape(x.shape());
+  const Value& indices = op.input(1);
+  Dims shape = indices.has_rank()
+                   ? op.unify(x.shape(), indices.shape(), "the shapes of the values and indices")
+                   : Dims(x.shape());
   for (int64_t axis = 0; axis + 2 < x.rank(); ++axis) {
     shape[axis + 2] =
-        (x.dim(axis + 2) - 1) * windows.stride(axis) + windows.reach(axis) - windows.padding(axis);
+        (shape[axis + 2] - 1) * windows.stride(axis) + windows.reach(axis) - windows.padding(axis);
   }
   y.set_shape(shape);
 }

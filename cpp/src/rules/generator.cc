@@ -43,6 +43,7 @@ void Constant(OpContext& op) {
 void ConstantOfShape(OpContext& op) {
   const Value fill = op.has("value") ? op.tensor("value") : Value();
   Output y = op.output(0, op.has("value") ? fill.dtype() : DType::kFloat);
+  op.require_rank(op.input(0), 1, "the shape");
   const auto shape = ListOf(op.input(0));
   if (!shape) return op.depends_on_data();
   y.set_shape(*shape);

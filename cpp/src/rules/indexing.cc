@@ -94,6 +94,22 @@ void Scatter(OpContext& op) {
   y.set_contents(contents);
 }
 
+void TensorScatter(OpContext& op) {
+  const Value& cache = op.input(0);
+  const Value& update = op.input(1);
+  Output y = op.output_like(0, cache);
+  if (!cache.has_rank()) return;
+  const int64_t axis = op.axis(op.integer("axis"), cache.rank());
+  op.require(axis > 0, "the axis cannot be that of the batch");
+  op.require_rank(update, cache.rank(), "the update");
+  Dims shape(cache.shape());
+  for (int64_t i = 0; i < shape.size(); ++i) {
+    if (i != axis) shape[i] = op.unify(shape[i], update.dim(i), "the dimensions beside the axis");
+  }
+  UnifyShape(op, op.input(2), {shape.begin()}, "write_indices");
+  y.set_shape(shape);
+}
+
 void TopK(OpContext& op) {
   const Value& x = op.input(0);
   Output values = op.output(0, x.dtype());
@@ -190,7 +206,7 @@ void RegisterIndexingRules(Registry& registry) {
   onnx.add("GatherElements", Since{11}, GatherElements);
   onnx.add("GatherND", Since{11}, GatherND);
   onnx.add({"Scatter", "ScatterElements", "ScatterND"}, Since{9}, Scatter);
-  onnx.add("TensorScatter", Since{24}, SameAsInput);
+  onnx.add("TensorScatter", Since{24}, TensorScatter);
   onnx.add("TopK", Since{1}, TopK);
   onnx.add("NonZero", Since{9}, NonZero);
   onnx.add("Compress", Since{9}, Compress);

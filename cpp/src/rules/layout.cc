@@ -66,6 +66,7 @@ void Concat(OpContext& op) {
 void Expand(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
+  op.require_rank(op.input(1), 1, "the shape");
   const auto target = ListOf(op.input(1));
   if (!op.input(1).has_contents()) op.depends_on_data();
   if (!target || !x.has_rank()) return;

@@ -62,16 +62,37 @@ void Unpack(OpContext& op) {
   const Dim count = op.input(1).scalar();
   const Dim words = PackedLength(op, count, x.dtype());
   op.require(!op.proves_unequal(words, length), count, " codes take ", words, " words, not ", length);
-  if (words != count) length = count;
+  length = count.is_known() && words == count ? op.unify(length, count, "the words and the codes") : count;
   y.set_shape(shape);
 }
 
+struct BlockFormat {
+  std::string_view name;
+  int64_t elements;
+  int64_t bytes;
+};
+
+constexpr BlockFormat kBlockFormats[] = {
+    {"gguf:q4_0", 32, 18},     {"gguf:q4_1", 32, 20},    {"gguf:q5_0", 32, 22},     {"gguf:q5_1", 32, 24},
+    {"gguf:q8_0", 32, 34},     {"gguf:q8_1", 32, 36},    {"gguf:q2_k", 256, 84},    {"gguf:q3_k", 256, 110},
+    {"gguf:q4_k", 256, 144},   {"gguf:q5_k", 256, 176},  {"gguf:q6_k", 256, 210},   {"gguf:q8_k", 256, 292},
+    {"gguf:iq2_xxs", 256, 66}, {"gguf:iq2_xs", 256, 74}, {"gguf:iq3_xxs", 256, 98}, {"gguf:iq1_s", 256, 50},
+    {"gguf:iq4_nl", 32, 18},   {"gguf:iq3_s", 256, 110}, {"gguf:iq2_s", 256, 82},   {"gguf:iq4_xs", 256, 136},
+    {"gguf:iq1_m", 256, 56},   {"gguf:tq1_0", 256, 54},  {"gguf:tq2_0", 256, 66},   {"gguf:mxfp4", 32, 17},
+    {"gguf:nvfp4", 64, 36},    {"gguf:q1_0", 128, 18},   {"gguf:q2_0", 64, 18}};
+
 void DequantizePacked(OpContext& op) {
   Output y = op.output(0, op.dtype("output_dtype", DType::kFloat));
-  op.require_rank(op.input(0), 1, "the input");
-  const Ints shape = op.ints("shape");
+  const Dims shape = AsDims(op.ints("shape"));
   op.require(!shape.empty(), "shape cannot be empty");
-  y.set_shape(AsDims(shape));
+  y.set_shape(shape);
+  op.require_rank(op.input(0), 1, "the input");
+  // A format that is newer than the list still has this shape.
+  for (const BlockFormat& format : kBlockFormats) {
+    if (format.name != op.text("format")) continue;
+    const Dim blocks = Product(shape.span().drop_back(1)) * DivideEvenly(op, shape[-1], format.elements);
+    op.unify(op.input(0).dim(0), blocks * format.bytes, "the length of the input and that of its blocks");
+  }
 }
 
 }  // namespace

@@ -41,6 +41,7 @@ void RequireSameCount(OpContext& op, Shape factors, Shape target) {
 void Reshape(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
+  op.require_rank(op.input(1), 1, "the shape");
   auto target = ListArgument(op, 1, "shape");
   if (!target) {
     op.depends_on_data();

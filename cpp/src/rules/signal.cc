@@ -7,6 +7,8 @@ namespace {
 
 // A size that is given as a tensor of one element.
 Dim SizeArgument(OpContext& op, int64_t input) {
+  const Dim count = op.input(input).size();
+  op.require(!count.is_int() || count == 1, "input ", input, " must have one element, not ", count);
   const Dim size = op.input(input).scalar();
   if (!size.is_known()) op.depends_on_data();
   return size;
