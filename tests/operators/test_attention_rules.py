@@ -20,7 +20,11 @@ LINEAR = "float[B,T,8] q, float[B,T,8] k"
         "y, keys, values, scores = Attention<q_num_heads=4, kv_num_heads=2>(q, k, v, , pk, pv)",
         23,
     ),
-    ("float[B,S,D] q, float[B,T,V] v, float[B,T,D] k | y = Attention<q_num_heads=2, kv_num_heads=2>(q, k, v)", 23),
+    (
+        "float[B,S,D] q, float[B,T,V] v, float[B,T,D] k | "
+        "y = Attention<q_num_heads=2, kv_num_heads=2>(q, k, v)",
+        23,
+    ),
     ("float[B,H,S,4] x, float[B,S,2] c | y = RotaryEmbedding(x, c, c)", 23),
     ("float[B,S,8] x, float[99,2] c, int64[B,S] at | y = RotaryEmbedding<num_heads=2>(x, c, c, at)", 23),
     ("float[B,H,T,D] cache, float[C,G,S,E] update | y = TensorScatter(cache, update)", 24),
@@ -70,7 +74,10 @@ def test_a_score_modifier_is_annotated():
         ("float[B,S,8] x, float[B,S,2] c | y = RotaryEmbedding(x, c, c)", "num_heads"),
         ("float[N,2] a, float[N,1] b | y = SwiGLU(a, b)", "2 is not 1"),
         (f"{LINEAR} | y, s = LinearAttention<q_num_heads=2, kv_num_heads=2>(q, k, k)", "needs decay"),
-        ("float[B,C,L] x, float[C,1,4] w, float[B,C,2] s | y, t = CausalConvWithState(x, w, , s)", "3 is not 2"),
+        (
+            "float[B,C,L] x, float[C,1,4] w, float[B,C,2] s | y, t = CausalConvWithState(x, w, , s)",
+            "3 is not 2",
+        ),
     ],
 )
 def test_refused(text, reason):

@@ -27,7 +27,10 @@ DISPUTED = {
         3,
     ),
     "inexact scale": ("float[H] x, float[1] k = {0.7} | y = Resize(x, , k)", 10),
-    "cropped resize": (f"float[H] x, float[2] r = {{0,0.5}}, float[1] k = {{2}} | y = Resize<{CROP}>(x, r, k)", 4),
+    "cropped resize": (
+        f"float[H] x, float[2] r = {{0,0.5}}, float[1] k = {{2}} | y = Resize<{CROP}>(x, r, k)",
+        4,
+    ),
 }
 
 
@@ -62,7 +65,8 @@ def test_the_standard_decides_what_onnxruntime_refuses():
     ("text", "opset", "size"),
     [
         (
-            f"float[2] x, int64[1] a = {{-5}}, int64[1] b = {{{-FAR}}}, int64[1] c = {{-1}} | y = Slice(x, a, b, , c)",
+            f"float[2] x, int64[1] a = {{-5}}, int64[1] b = {{{-FAR}}}, int64[1] c = {{-1}} | "
+            f"y = Slice(x, a, b, , c)",
             21,
             1,
         ),

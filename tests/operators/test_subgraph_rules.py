@@ -23,7 +23,8 @@ def either(then, otherwise):
     "y = Range(zero, n, one)",
     "float[A,B] x | o = Optional(x) has = OptionalHasElement(o) y = OptionalGetElement(o)",
     "float[A,B] x, float[C,1] z | s = SplitToSequence(x) "
-    "m = SequenceMap<body = g (float[] item, float[] other) => (float[] out) { out = Add(item, other) }>(s, z) "
+    "m = SequenceMap<body = g (float[] item, float[] other) => (float[] out) { out = Add(item, other) "
+    "}>(s, z) "
     "y = ConcatFromSequence<axis=0>(m)",
 )
 def test_sequences_and_optionals(text, opset):
@@ -31,7 +32,9 @@ def test_sequences_and_optionals(text, opset):
 
 
 def test_items_keep_their_own_shapes():
-    text = "float[A,2] a, float[B,2] b, int64 at = {-1} | s = SequenceConstruct(a, b) last = SequenceAt(s, at)"
+    text = (
+        "float[A,2] a, float[B,2] b, int64 at = {-1} | s = SequenceConstruct(a, b) last = SequenceAt(s, at)"
+    )
     shapes = exact(text + " y = ConcatFromSequence<axis=0>(s)", but=["s"])
     assert shapes["s"] == (None, 2)
 
@@ -54,7 +57,9 @@ def test_if_keeps_what_both_branches_agree_on():
 
 def test_a_branch_sees_outer_contents_and_keeps_its_needs():
     branches = either("MatMul(x, w)", "Expand(one, s)")
-    text = f"float[N,K] x, float[3,K] w, bool c, float one = {{1}} | s = Shape(x) y = {branches}(c) z = Neg(x)"
+    text = (
+        f"float[N,K] x, float[3,K] w, bool c, float one = {{1}} | s = Shape(x) y = {branches}(c) z = Neg(x)"
+    )
     sizes = [{"N": 2, "K": 3, "c": True}, {"N": 2, "K": 5, "c": False}]
     assert exact(text, sizes=sizes)["z"] == ("N", "K")
 
@@ -77,7 +82,8 @@ def test_branches_of_different_types_are_refused():
     "rows = Loop<body = g (int64 i, bool go, seq(float[]) state) => (bool on, seq(float[]) next) "
     "{ on = Identity(go) row = Gather(x, i) next = SequenceInsert(state, row) }>(n, , none) "
     "y = ConcatFromSequence<axis=1, new_axis=1>(rows)",
-    "float[5] x, int64 n = {5}, int64[1] one = {1} | y = Loop<body = g (int64 i, bool go) => (bool on, float[] item) "
+    "float[5] x, int64 n = {5}, int64[1] one = {1} | "
+    "y = Loop<body = g (int64 i, bool go) => (bool on, float[] item) "
     '{ on = Identity(go) from = Reshape(i, one) to = Add(from, one) item = Slice(x, from, to) }>(n, "")',
 )
 def test_loops(text, opset):
@@ -94,16 +100,22 @@ def test_a_loop_that_stops_on_its_data():
 
 def test_a_dim_that_doubles_stays_open():
     text = f"""float[N,M] x, int64 n = {{3}} |
-        y = Loop<{BODY} => (bool on, float[] next) {{ on = Identity(go) next = Concat<axis=0>(state, state) }}>(n, , x)"""
+        y = Loop<{BODY} => (bool on, float[] next) {{
+            on = Identity(go) next = Concat<axis=0>(state, state)
+        }}>(n, , x)"""
     assert exact(text, but=["y"])["y"][1] == "M"
 
 
-SCAN_BODY = "body = g (float[] sum, float[] row) => (float[] next, float[] item) { next = Add(sum, row) item = Neg(row) }"
+SCAN_BODY = (
+    "body = g (float[] sum, float[] row) => (float[] next, float[] item) "
+    "{ next = Add(sum, row) item = Neg(row) }"
+)
 
 
 @each(
     (f"float[D] h, float[T,D] x | y, all = Scan<num_scan_inputs=1, {SCAN_BODY}>(h, x)", 9, 21),
-    f"float[D] h, float[D,T] x | y, all = Scan<num_scan_inputs=1, scan_input_axes=[-1], scan_output_axes=[1], {SCAN_BODY}>(h, x)",
+    f"float[D] h, float[D,T] x | y, all = Scan<num_scan_inputs=1, scan_input_axes=[-1], "
+    f"scan_output_axes=[1], {SCAN_BODY}>(h, x)",
     (f'float[B,D] h, float[B,T,D] x | y, all = Scan<num_scan_inputs=1, {SCAN_BODY}>("", h, x)', 8),
 )
 def test_scans(text, opset):

@@ -18,8 +18,10 @@ ROWS = "s = Shape<end=1>(x) n = Squeeze(s)"
     "float[A] x, int32[B] like | nan = IsNaN(x) half = Cast<to=10>(x) y = CastLike(x, like)",
     ("float[A,B] x | y, mask = Dropout(x)", 10, 13),
     ("float[A,B] x | y = Clip<min=0.0>(x)", 6),
-    "float[A,B] x, int64 two = {2} | s = Shape(x) h = Div(s, two) m = Mod(s, two) t = Add(h, m) y = ConstantOfShape(t)",
-    "float[A,B] x, int64 k = {3} | s = Shape(x) d = Sub(s, k) q = Div(d, k) t = Abs(q) y = ConstantOfShape(t)",
+    "float[A,B] x, int64 two = {2} | s = Shape(x) h = Div(s, two) m = Mod(s, two) t = Add(h, m) "
+    "y = ConstantOfShape(t)",
+    "float[A,B] x, int64 k = {3} | s = Shape(x) d = Sub(s, k) q = Div(d, k) t = Abs(q) "
+    "y = ConstantOfShape(t)",
     "float[A,B] x, float k = {1.5} | s = Shape(x) f = Cast<to=1>(s) g = Mul(f, k) t = Cast<to=7>(g) "
     "y = ConstantOfShape(t)",
 )

@@ -19,7 +19,9 @@ def test_convolutions(op, window):
     exact(f"float[N,2,H] x, float[2,2,3] w | y = {op}<{window}>(x, w)")
 
 
-@pytest.mark.parametrize("window", [*WINDOWS, "strides=[2], ceil_mode=1", "strides=[4], pads=[1,1], ceil_mode=1"])
+@pytest.mark.parametrize(
+    "window", [*WINDOWS, "strides=[2], ceil_mode=1", "strides=[4], pads=[1,1], ceil_mode=1"]
+)
 @pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool"])
 def test_pools(op, window):
     exact(f"float[N,2,H] x | y = {op}<kernel_shape=[3], {window}>(x)", 22)
