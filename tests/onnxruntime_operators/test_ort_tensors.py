@@ -237,3 +237,13 @@ def test_sparse_times_dense():
         "b": onnxruntime.OrtValue.ortvalue_from_numpy(np.ones((2, 5), np.float32)),
     }
     assert Runner(model).session.run_with_ort_values(["y"], feeds)[0].shape() == [3, 5]
+
+
+@pytest.mark.parametrize("stopwords", ["", ', stopwords=["0"]'])
+def test_normalized_strings_are_never_empty_for_the_tokenizer(stopwords):
+    nodes = (
+        f'words = StringNormalizer<locale="C"{stopwords}>(x)\n'
+        'y = Tokenizer<mark=0, mincharnum=1, pad_value="#", separators=[" "]>(words)'
+    )
+    shapes = exact("string[N] x", nodes, but=["words", "y"])
+    assert shapes["y"][:-1] == shapes["words"]

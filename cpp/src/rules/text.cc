@@ -23,8 +23,12 @@ void StringNormalizer(OpContext& op) {
   RequireRowOrRows(op, x);
   Dims shape(x.shape());
   if (x.rank() == 2) shape[0] = op.unify(shape[0], 1, "the number of rows and 1");
+  op.require_at_most(1, shape[-1], "one word");
   // One empty string stands in if no word is left.
-  if (op.list_size("stopwords") > 0 && shape[-1] != 1) shape[-1] = op.new_count(op.max(shape[-1], 1));
+  if (op.list_size("stopwords") > 0 && shape[-1] != 1) {
+    shape[-1] = op.new_count(shape[-1]);
+    op.assume(shape[-1], Interval::AtLeast(1));
+  }
   y.set_shape(shape);
 }
 
