@@ -14,6 +14,7 @@ LENGTH = "s = Shape(like) n = Squeeze(s)"
     "float[B,L,M,1] x, int64 n = {6}, int64 axis = {1} | y = DFT<onesided=1>(x, n, axis)",
     "float[B,L,2] x | y = DFT<inverse=1, onesided=1>(x)",
     "float[B,L,1] x, int64 step = {2}, int64 n = {4} | y = STFT(x, step, , n)",
+    "float[B,L] x, int64 step = {2}, int64 n = {4} | y = STFT(x, step, , n)",
     f"float[K] like | {LENGTH} a = HannWindow(n) b = HammingWindow<output_datatype=11>(n) "
     f"y = BlackmanWindow(n)",
     "float[K] like, int64 bins = {3}, int64 rate = {8000}, float low = {0}, float high = {2000} | "

@@ -140,6 +140,8 @@ def test_newest_opsets(text, opset):
         ("float[N,2] a, float[N,3] b | y = Concat<axis=0>(a, b)", "2 is not 3"),
         ("float[3] x, int64 at = {3} | y = Gather(x, at)", "index"),
         ("float[N,2] a, float[3,M] b | y = MatMul(a, b)", "inner"),
+        ("float[N] x | y, z = Split(x)", "num_outputs"),
+        ("float[1,1,N] x | y = MaxPool<kernel_shape=[2], pads=[-1,0]>(x)", "negative"),
         ("float[B,M,K] a, float[K,N] b | y = Gemm(a, b)", "rank 2"),
     ],
 )

@@ -43,6 +43,8 @@ void Attention(OpContext& op) {
   Output present_value = op.output(2, value_dtype);
   Output scores = op.output(3, dtype);
   op.require(op.has_input(4) == op.has_input(5), "past_key and past_value go together");
+  for (const char* side : {"left_window_size", "right_window_size"})
+    op.require(op.integer(side, -1) >= -1, side, " must be -1 or more");
   const int64_t rank = std::max({op.input(0).rank(), op.input(1).rank(), op.input(2).rank()});
   const auto heads = [&](int64_t input, std::string_view count, const char* what) {
     const Value& x = op.input(input);
@@ -88,10 +90,9 @@ void FlexAttention(OpContext& op) {
 }
 
 void CheckUpdateRule(const OpContext& op) {
-  const std::string_view rule = op.text("update_rule");
+  const std::string_view rule = Choice(op, "update_rule", {"gated_delta", "gated", "delta", "linear"});
   const bool decays = rule == "gated" || rule == "gated_delta";
   const bool corrects = rule == "delta" || rule == "gated_delta";
-  op.require(decays || corrects || rule == "linear", "update_rule is unknown: ", rule);
   op.require(op.has_input(4) == decays, "update_rule ", rule, decays ? " needs" : " takes no", " decay");
   op.require(op.has_input(5) == corrects, "update_rule ", rule, corrects ? " needs" : " takes no", " beta");
 }
@@ -133,6 +134,7 @@ void CausalConvWithState(OpContext& op) {
   Output y = op.output(0, x.dtype());
   Output state = op.output(1, x.dtype());
   op.require_rank(x, 3, "the input");
+  Choice(op, "activation", {"none", "silu", "swish"});
   const int64_t dilation = op.integer("dilation", 1);
   op.require(dilation > 0, "dilation must be positive");
   Dim batch = x.dim(0);
@@ -163,6 +165,11 @@ void GatedActivation(OpContext& op) {
     y.set_shape(op.unify(gate.shape(), linear.shape(), "the shapes of the gate and the value"));
 }
 
+void GeGlu(OpContext& op) {
+  GatedActivation(op);
+  Choice(op, "approximate", {"none", "tanh"});
+}
+
 void GroupedMatMul(OpContext& op) {
   Output y = op.output(0, op.input(0).dtype());
   Dim rows = Dim::Unknown();
@@ -184,7 +191,7 @@ void RegisterAttentionRules(Registry& registry) {
   auto onnx = registry.domain("");
   onnx.add("Attention", Since{23}, Attention);
   onnx.add("CausalConvWithState", Since{27}, CausalConvWithState);
-  onnx.add("GeGLU", Since{29}, GatedActivation);
+  onnx.add("GeGLU", Since{29}, GeGlu);
   onnx.add("GroupedMatMul", Since{29}, GroupedMatMul);
   onnx.add("LinearAttention", Since{27}, LinearAttention);
   onnx.add("RotaryEmbedding", Since{23}, RotaryEmbedding);

@@ -37,6 +37,13 @@ int64_t PositiveAttribute(const OpContext& op, std::string_view name) {
   return count;
 }
 
+std::string_view Choice(const OpContext& op, std::string_view name,
+                        std::initializer_list<std::string_view> choices) {
+  const std::string_view given = op.text(name, *choices.begin());
+  op.require(std::find(choices.begin(), choices.end(), given) != choices.end(), name, " is unknown: ", given);
+  return given;
+}
+
 Dims AsDims(Span<int64_t> numbers) {
   Dims dims;
   for (const int64_t number : numbers) dims.push_back(number);

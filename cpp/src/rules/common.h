@@ -19,6 +19,10 @@ std::optional<Dims> ListArgument(OpContext& op, int64_t input, std::string_view 
 // A required attribute that counts something.
 int64_t PositiveAttribute(const OpContext& op, std::string_view name);
 
+// A string attribute that is one of `choices`, of which the first is its default.
+std::string_view Choice(const OpContext& op, std::string_view name,
+                        std::initializer_list<std::string_view> choices);
+
 Dims AsDims(Span<int64_t> numbers);
 // 0, 1, ..., count-1.
 Ints Iota(int64_t count);

@@ -23,6 +23,7 @@ class Windows {
     pads_ = pads ? Dims(*pads) : AsDims(op.ints("pads"));
     op.require(pads_.empty() || pads_.size() == 2 * count, "there are ", pads_.size(), " pads for ", count,
                " spatial axes");
+    for (const Dim pad : pads_) op.require(!pad.is_int() || pad.constant() >= 0, "pads cannot be negative");
     // With both, onnx goes by the pads and onnxruntime by auto_pad.
     is_disputed_ =
         auto_pad_ != AutoPad::kExplicit && std::count(pads_.begin(), pads_.end(), 0) != pads_.size();
@@ -170,6 +171,7 @@ Dims ConvTransposeShape(OpContext& op, Shape x, const Value& weights, std::optio
   op.unify(x[1], weights.dim(0), "the channels of the input and of the weights");
   const int64_t group = op.integer("group", 1);
   op.require(group > 0, "group must be positive");
+  if (x[1].is_int()) DivideEvenly(op, x[1], group);
   Dims shape{x[0], weights.dim(1) * group};
   if (const Ints given = op.ints("output_shape"); !given.empty()) {
     op.require(given.size() == count || given.size() == x.size(), "output_shape does not fit rank ",
@@ -181,6 +183,7 @@ Dims ConvTransposeShape(OpContext& op, Shape x, const Value& weights, std::optio
   if (extra.empty()) extra.resize(count, 0);
   op.require(extra.size() == count, "output_padding does not fit rank ", x.size());
   for (int64_t axis = 0; axis < count; ++axis) {
+    op.require(extra[axis] >= 0, "output_padding cannot be negative");
     const Dim stride = windows.stride(axis);
     const Dim full = (x[axis + 2] - 1) * stride + windows.reach(axis) + extra[axis];
     const Dim same = x[axis + 2] * stride;

@@ -79,10 +79,11 @@ void GatherND(OpContext& op) {
 void Scatter(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output_like(0, x);
+  const bool assigns = Choice(op, "reduction", {"none", "add", "mul", "max", "min", "mean"}) == "none";
   const auto indices = op.input(1).ints();
   const Span<Dim> updates = op.input(2).contents();
   if (x.rank() != 1 || !x.has_contents() || !indices || indices->size() != updates.size()) return;
-  if (op.text("reduction", "none") != "none" || op.input(1).size() != op.input(2).size()) return;
+  if (!assigns || op.input(1).size() != op.input(2).size()) return;
   Dims contents(x.contents());
   Ints written;
   for (int64_t i = 0; i < updates.size(); ++i) {

@@ -16,6 +16,7 @@ int64_t BitWidth(DType dtype) {
 void BitCast(OpContext& op) {
   const DType from = op.input(0).dtype();
   const DType to = op.dtype("to", DType::kUndefined);
+  op.require(to != DType::kUndefined, "attribute 'to' is missing");
   op.output_like(0, op.input(0), to);
   op.require(BitWidth(from) == BitWidth(to) || BitWidth(from) == 0 || BitWidth(to) == 0, from, " and ", to,
              " differ in width");

@@ -79,9 +79,8 @@ void Resize(OpContext& op) {
   Dims sizes = PerAxis(op, list, axes.size());
   Dims before;
   for (const int64_t axis : axes) before.push_back(x.dim(axis));
-  const std::string_view policy = op.text("keep_aspect_ratio_policy", "stretch");
-  op.require(policy == "stretch" || policy == "not_larger" || policy == "not_smaller",
-             "keep_aspect_ratio_policy is unknown: ", policy);
+  const std::string_view policy =
+      Choice(op, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (!by_size) {
     // The standard scales the cropped region, and runtimes the whole axis.
     const bool crops = op.text("coordinate_transformation_mode") == "tf_crop_and_resize";

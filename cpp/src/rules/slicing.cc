@@ -89,6 +89,8 @@ void Slice(OpContext& op) {
 // The sizes when none are given.
 Dims EqualParts(OpContext& op, Dim size) {
   const int64_t count = op.output_count();
+  op.require(op.opset() < 18 || op.has("num_outputs") || op.has_input(1),
+             "split or num_outputs must be given");
   if (!op.has("num_outputs")) return Dims::Filled(count, DivideEvenly(op, size, count));
   op.require(op.integer("num_outputs") == count, "num_outputs is not the number of outputs");
   Dims parts = Dims::Filled(count, CeilDiv(size, count));

@@ -79,9 +79,7 @@ void Col2Im(OpContext& op) {
 void ImageDecoder(OpContext& op) {
   Output y = op.output(0, DType::kUint8);
   op.require_rank(op.input(0), 1, "the encoded stream");
-  const std::string_view format = op.text("pixel_format");
-  op.require(format == "RGB" || format == "BGR" || format == "Grayscale",
-             "pixel_format is unknown: ", format);
+  const std::string_view format = Choice(op, "pixel_format", {"RGB", "BGR", "Grayscale"});
   y.set_shape({op.new_count(), op.new_count(), format == "Grayscale" ? 1 : 3});
 }
 
