@@ -28,7 +28,7 @@ Dim PackedLength(const OpContext& op, Dim count, DType storage) {
              "either bits, or both radix and group_size, must be given");
   const int64_t bits = op.integer("bits", 1);
   op.require(bits >= 1 && bits <= 8, "bits must be from 1 to 8");
-  const int64_t radix = op.integer("radix", int64_t{1} << bits);
+  const int64_t radix = op.integer("radix", 1U << static_cast<unsigned>(bits));
   const int64_t group = op.integer("group_size", 1);
   op.require(radix >= 2 && radix <= 256 && group > 0, "radix must be from 2 to 256, and group_size positive");
   int64_t combinations = 1;
@@ -37,7 +37,7 @@ Dim PackedLength(const OpContext& op, Dim count, DType storage) {
     combinations *= radix;
   }
   int64_t width = 0;
-  while ((combinations - 1) >> width != 0) ++width;
+  for (int64_t largest = combinations - 1; largest > 0; largest /= 2) ++width;
   return CeilDiv(CeilDiv(count, group) * width, BitWidth(storage));
 }
 
