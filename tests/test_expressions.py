@@ -3,6 +3,8 @@
 import enum
 import itertools
 import operator
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -270,3 +272,18 @@ def test_long_chains(link, length):
     assert ex.evaluate_expression(str(ex.simplify_expression(text)), sizes) == ex.evaluate_expression(
         text, sizes
     )
+
+
+def test_deep_formulas_fit_a_small_stack():
+    texts = [
+        "a" + "//b" * 100,
+        "a" + "//b" * 101,
+        "0^a&a+0*Max(" * ex.kMaxNesting + "a" + ")" * ex.kMaxNesting,
+    ]
+    usual = threading.stack_size(512 * 1024)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            simplified = list(pool.map(ex.simplify_expression, texts))
+    finally:
+        threading.stack_size(usual)
+    assert simplified == ["(" * 99 + "a//b" + ")//b" * 99, texts[1], "a"]

@@ -18,7 +18,6 @@ using core::NotAFormula;
 using core::ParseSteps;
 using core::Step;
 
-// The length also bounds how deep a formula nests, so that what is printed can be parsed again.
 constexpr DimTable::Limits kLimits{/*terms=*/512, /*length=*/4000};
 
 Dim Read(const std::string& text, DimTable& table) { return Lower(ParseSteps(text), table); }

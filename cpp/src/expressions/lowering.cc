@@ -125,8 +125,7 @@ Fraction ApplyFunction(std::string_view name, Span<Fraction> args) {
 Dim Checked(Dim result, Dim a, Dim b) {
   if (result.is_known()) return result;
   if ((a.is_formula() || b.is_formula()) && TableOf(a, b).outgrown()) {
-    const DimTable::Limits& limits = TableOf(a, b).limits();
-    throw NotAFormula(Text("a formula may have ", limits.terms, " terms and ", limits.length, " characters"));
+    throw NotAFormula("the formula is too long or too deep once it is expanded");
   }
   throw std::runtime_error("the arithmetic overflows 64 bits");
 }

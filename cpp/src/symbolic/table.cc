@@ -11,6 +11,8 @@ namespace {
 constexpr std::string_view kGeneratedPrefix = "unk__";
 // A name counts for at most this much, so that long names alone do not make a formula too large.
 constexpr size_t kLongestCountedName = 100;
+// What walks a formula recurses, and must fit the 512 kB stack that some systems give a thread.
+constexpr int kDeepestFormula = 100;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -19,6 +21,21 @@ int32_t NumberLength(int64_t value) {
   int32_t length = 1;
   for (; value != 0; value /= 10) ++length;
   return length;
+}
+
+// Whether atoms nest more than `levels` deep in any of `dims`.
+bool NestsDeeper(Span<Dim> dims, int levels) {
+  if (levels < 0) return true;
+  for (const Dim dim : dims) {
+    // Each level adds more than this to the length.
+    if (TraitsOf(dim).length < 4 * levels) continue;
+    for (const Term& term : TermsOf(dim)) {
+      for (const Atom* atom : term.atom->factors) {
+        if (!atom->args.empty() && NestsDeeper(atom->args, levels - 1)) return true;
+      }
+    }
+  }
+  return false;
 }
 
 uint64_t HashKey(const DimTable::Key& key) {
@@ -121,6 +138,7 @@ Dim DimTable::make_atom(AtomKind kind, Span<Dim> args) {
   atom.traits.length += 3;
   if (kind == AtomKind::kBroadcast) atom.traits.length = 2 * atom.traits.length + 3;
   if (atom.traits.length > limits_.length || args.size() > limits_.terms) return outgrow();
+  if (NestsDeeper(args, kDeepestFormula - 1)) return outgrow();
 
   const auto matches = [&](const Atom& other) { return other.kind == kind && other.args == args; };
   const auto make = [&] {

@@ -23,7 +23,7 @@
 namespace onnx_light::onnx_optim::expressions {
 
 /// How deep brackets, calls, signs and powers may nest. A flat chain such as `a+a+...` has no limit.
-inline constexpr int kMaxNesting = 1000;
+inline constexpr int kMaxNesting = 400;
 
 enum class BinOpKind {  // NOLINT(performance-enum-size)
   Add,                  ///< `a + b`
