@@ -24,7 +24,7 @@ std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check
 
 void BindFragments(py::module_ module);
 void BindRules(py::module_ module);
-void BindEager(const py::module_& module);
+void BindEager(py::module_ module);
 void BindShapeInference(py::module_ module);
 
 }  // namespace onnx_light::bindings

@@ -22,11 +22,17 @@ const Result& FreshResultIn(const IncrementalInference& engine, py::handle handl
   return ResultIn(handle);
 }
 
+void Untrack(py::handle object) {
+  if (PyObject_GC_IsTracked(object.ptr())) PyObject_GC_UnTrack(object.ptr());
+}
+
 py::tuple ToPython(Result result) {
   const auto knowledge = static_cast<int>(core::KnowledgeOf(result.value));
   const py::capsule handle(new Result(std::move(result)), kCapsuleName,
                            [](PyObject* capsule) { delete &ResultIn(capsule); });
-  return py::make_tuple(handle, knowledge);
+  py::tuple pair = py::make_tuple(handle, knowledge);
+  Untrack(pair);
+  return pair;
 }
 
 // Returns false if one of them is stale.
@@ -52,6 +58,7 @@ py::object Infer(IncrementalInference& engine, const py::bytes& imports, const p
       engine.infer(std::string_view(imports), std::string_view(node), operands, input_count, strict);
   py::tuple outputs(results.size());
   for (size_t i = 0; i < results.size(); ++i) outputs[i] = ToPython(std::move(results[i]));
+  Untrack(outputs);
   return std::move(outputs);
 }
 
@@ -65,7 +72,10 @@ py::list Contents(const IncrementalInference& engine, py::handle handle) {
 
 }  // namespace
 
-void BindEager(const py::module_& module) {
+void BindEager(py::module_ module) {
+  module.def("untrack", [](const py::tuple& objects) {
+    for (const py::handle object : objects) Untrack(object);
+  });
   py::class_<IncrementalInference>(module, "Engine")
       .def(py::init())
       .def("collect_garbage", &IncrementalInference::collect_garbage)

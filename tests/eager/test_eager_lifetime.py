@@ -1,11 +1,13 @@
 """Long graphs, long-lived processes and threads."""
 
+import gc
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 from eager_support import op, shape_of, tensor
-from onnx_light.onnx_optim.eager import _engine, build
+from onnx_light.onnx_optim.eager import _engine, build, override
 
 
 def chain(start, length, step=op.neg):
@@ -51,6 +53,19 @@ def test_memory_is_reclaimed_while_old_variables_keep_what_they_know():
     assert op.equal(op.shape(either), op.shape(x)).value.all()
     assert shape_of(op.expand(op.const(1), target)) == (2,)
     assert shape_of(op.concat([x, tensor("N", None)], axis=0)) == ("2*N", None)
+
+
+def test_a_cycle_through_a_replaced_rule_is_collected():
+    class Layer:
+        def negate(self, value):
+            return -value
+
+    layer = Layer()
+    with override(op.neg, values=layer.negate):
+        layer.output = op.relu(op.neg(tensor(2)))
+    layer = weakref.ref(layer)
+    gc.collect()
+    assert layer() is None
 
 
 def test_threads_share_variables():

@@ -7,9 +7,9 @@
 namespace onnx_light::core {
 namespace {
 
-constexpr size_t kTolerableGarbage = 4 << 20;
+constexpr size_t kTolerableGarbage = size_t{4} * 1024 * 1024;
 // The walker's allowance for subgraphs is for one model, so each node with subgraphs gets one of its own.
-constexpr int64_t kNodesAllowed = 1 << 16;
+constexpr int64_t kNodesAllowed = 65'536;
 
 Settings CheckingTypes() {
   Settings settings;

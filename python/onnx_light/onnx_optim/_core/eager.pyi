@@ -3,6 +3,9 @@ from typing import NewType, TypeAlias
 Handle = NewType("Handle", object)
 Result: TypeAlias = tuple[Handle, int]  # with its Knowledge
 
+# Hides them from the cycle collector.
+def untrack(objects: tuple[object, ...], /) -> None: ...
+
 # See cpp/src/inference/incremental.h. `define` and `infer` return None if a handle is stale.
 class Engine:
     def collect_garbage(self) -> None: ...

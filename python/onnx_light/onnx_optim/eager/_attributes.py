@@ -68,7 +68,7 @@ _KINDS: dict[int, tuple[str, Callable[[Any], object], str]] = {
 
 
 def kind_of(attribute: OpSchema.Attribute) -> int:
-    return AttributeProto.AttributeType.Value(attribute.type.name)
+    return int(attribute.type)  # type: ignore[call-overload, no-any-return]
 
 
 def annotation(attribute: OpSchema.Attribute) -> str:

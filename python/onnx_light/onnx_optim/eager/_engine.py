@@ -28,7 +28,6 @@ CONTENTS: Final = 3
 
 _engine = Engine()
 _lock = threading.RLock()
-_CONSTANT_IMPORTS = imports_of({"": 21})
 
 if hasattr(os, "register_at_fork"):
     # A child process has no thread left to release the lock.
@@ -118,6 +117,6 @@ def _given_results(node: Node, sources: list[Handle | None]) -> tuple[Result, ..
 def _constant(value: Array) -> Result:
     attribute = helper.make_attribute("value", numpy_helper.from_array(value))
     node = NodeProto(op_type="Constant", output=["output"], attribute=[attribute])
-    results = _engine.infer(_CONSTANT_IMPORTS, node.SerializeToString(), [], 0, True)
+    results = _engine.infer(imports_of({}), node.SerializeToString(), [], 0, True)
     assert results
     return results[0]

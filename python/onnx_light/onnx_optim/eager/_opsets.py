@@ -153,9 +153,8 @@ def _function(schema: defs.OpSchema, version: int) -> Callable[..., Any]:
     signature = ", ".join(parameters + ["*"] * bool(keywords) + keywords)
     body = f"return _call(({' '.join(inputs)}), ({' '.join(values)}), {count})"
     namespace: dict[str, Any] = {"_call": caller.call, "_defaults": caller.defaults, "__name__": __package__}
-    exec(
-        compile(f"def {name}({signature}) -> {returned!r}: {body}", f"<{caller.operator}>", "exec"), namespace
-    )
+    source = f"def {name}({signature}) -> {returned!r}: {body}"
+    exec(compile(source, f"<{caller.operator}>", "exec", dont_inherit=True), namespace)
     namespace[name].__doc__ = _help(caller)
     namespace[name].schema = schema
     function: Callable[..., Any] = namespace[name]
