@@ -22,7 +22,7 @@ using Number = std::optional<Wide>;
 using Assignment = std::array<int64_t, 3>;
 
 // Thrown where even wide integers do not suffice.
-struct TooWide {};
+struct TooWide : std::exception {};
 
 enum class Op : uint8_t {
   // These are in the order of BinOpKind.

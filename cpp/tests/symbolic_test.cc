@@ -25,8 +25,8 @@ constexpr int kMostFailures = 8;
 
 constexpr const char* kOpNames[] = {"Add", "Sub",     "Mul",      "FloorDiv",  "ExactDiv", "Mod",    "Max",
                                     "Min", "CeilDiv", "TruncDiv", "Broadcast", "IsLess",   "IsEqual"};
-constexpr int64_t kHuge[] = {kInt64Max,        kInt64Max / 2,    kInt64Max / 3,
-                             int64_t{1} << 62, int64_t{1} << 32, 3037000500};
+constexpr int64_t kTwoTo62 = kInt64Max / 2 + 1;
+constexpr int64_t kHuge[] = {kInt64Max, kInt64Max / 2, kInt64Max / 3, kTwoTo62, 0x100000000, 3037000500};
 
 // A set of assignments.
 using Domain = std::bitset<kAssignments>;
@@ -378,9 +378,9 @@ void CheckSaturation() {
   DimTable table;
   const Dim a = table.symbol("a");
   const Dim b = table.symbol("b");
-  const Facts* facts = AssumeEqual(nullptr, a, b * (int64_t{1} << 62));
+  const Facts* facts = AssumeEqual(nullptr, a, b * kTwoTo62);
   CHECK(Bounds(b * kInt64Max - 2 * a, facts).contains(-1));
-  CHECK(Bounds(FloorDiv(kInt64Max, a * (int64_t{1} << 62))).contains(0));
+  CHECK(Bounds(FloorDiv(kInt64Max, a * kTwoTo62)).contains(0));
   CHECK(Print(Broadcast(a - kInt64Max, b)) == "max(a-9223372036854775807,b)*min(1,a-9223372036854775807,b)");
 }
 

@@ -23,7 +23,9 @@ constexpr size_t kLongestQuote = 200;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-bool StartsName(char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80); }
+bool StartsName(char c) {
+  return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || static_cast<unsigned char>(c) > 0x7F;
+}
 bool ContinuesName(char c) { return StartsName(c) || IsDigit(c) || c == '.'; }
 
 class Parser {
