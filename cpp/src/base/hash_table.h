@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -24,8 +25,15 @@ inline uint64_t HashText(std::string_view text) {
   const size_t size = text.size();
   uint64_t hash = size * 0xD6E8FEB86659FD93ULL;
   if (size >= 8) {
-    for (size_t at = 0; at + 8 < size; at += 8) hash = HashMix(hash, load(uint64_t{}, at));
-    return HashMix(hash, load(uint64_t{}, size - 8));
+    // Two chains, so that the multiplications overlap.
+    uint64_t other = 0;
+    size_t at = 0;
+    for (; at + 16 < size; at += 16) {
+      hash = HashMix(hash, load(uint64_t{}, at));
+      other = HashMix(other, load(uint64_t{}, at + 8));
+    }
+    return HashMix(HashMix(hash, load(uint64_t{}, std::min(at, size - 8))) + (other << 1),
+                   load(uint64_t{}, size - 8));
   }
   if (size >= 4) return HashMix(hash, load(uint32_t{}, 0) << 32 | load(uint32_t{}, size - 4));
   for (const char c : text) hash = (hash << 8) + static_cast<uint8_t>(c);

@@ -68,7 +68,7 @@ class GraphAnnotator {
     if (!slot.value.is_typed() || slot.name.empty()) return;
     out.message_field(proto::graph_field::kValueInfo, [&] {
       out.bytes_field(proto::value_info_field::kName, slot.name);
-      out.message_field(proto::value_info_field::kType, [&] { types_.write(out, slot.value); });
+      out.raw(types_.type_field(slot.value));
     });
   }
 
@@ -113,6 +113,23 @@ const TypeWriter::Spelling& TypeWriter::spelling(Dim dim) {
   return *spellings_.find_or_add(
       HashMix(0, dim.hash()), [&](const Spelling& known) { return known.key == dim; },
       [&] { return workspace_.arena().make(spell(dim)); });
+}
+
+std::string_view TypeWriter::type_field(const Value& value) {
+  const auto encode = [&] {
+    scratch_.clear();
+    scratch_.message_field(proto::value_info_field::kType, [&] { write(scratch_, value); });
+    return scratch_.bytes();
+  };
+  if (value.kind() != ValueKind::kTensor || !value.has_rank()) return encode();
+  uint64_t hash = static_cast<uint64_t>(value.dtype());
+  for (const Dim dim : value.shape()) hash = hash * 1000003 + dim.hash() + 1;
+  const auto matches = [&](const Encoding& known) {
+    return known.dtype == value.dtype() && known.shape == value.shape();
+  };
+  Arena& arena = workspace_.arena();
+  const auto make = [&] { return arena.make(Encoding{value.dtype(), value.shape(), arena.copy(encode())}); };
+  return encodings_.find_or_add(HashMix(0, hash), matches, make)->field;
 }
 
 void TypeWriter::write(proto::Writer& out, const Value& value, const proto::Type* old,

@@ -25,7 +25,15 @@ class TypeWriter {
   void write(proto::Writer& out, const Value& value, const proto::Type* old = nullptr,
              const std::function<bool(std::string_view)>& keeps_name = nullptr);
 
+  // The field that gives a ValueInfoProto this type. Most values share theirs with others.
+  std::string_view type_field(const Value& value);
+
  private:
+  struct Encoding {
+    DType dtype;
+    Shape shape;
+    std::string_view field;
+  };
   struct Spelling {
     Dim key;
     Dim dim;
@@ -37,6 +45,8 @@ class TypeWriter {
 
   Workspace& workspace_;
   HashTable<const Spelling> spellings_;
+  HashTable<const Encoding> encodings_;
+  proto::Writer scratch_;
 };
 
 // The patch of each graph that the walker visited, by graph index.

@@ -20,7 +20,8 @@ class InferredModel {
   // By graph index.
   const std::vector<proto::GraphPatch>& patches();
   // The annotated model, as views of this object and of its bytes.
-  proto::SplicedModel annotated() { return {model_, patches()}; }
+  using Lists = proto::SplicedModel::Lists;
+  proto::SplicedModel annotated(Lists lists = Lists::kAsStored) { return {model_, patches(), lists}; }
 
   struct Summary {
     int64_t exact = 0;

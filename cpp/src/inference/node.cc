@@ -87,8 +87,8 @@ class Walker::NodeRun final : GraphRunner {
     Workspace& workspace = walker_.workspace_;
     const int32_t first_id = workspace.table.next_id();
     const Operator& op = scope_.frame.operators->find(node_, workspace.arena());
-    SmallVector<Value, 2> outputs;
-    outputs.resize(node_.outputs.size());
+    SmallVector<Value*> outputs;
+    for (int64_t i = 0; i < node_.outputs.size(); ++i) outputs.push_back(&slots[i].value);
     if (!missing_.empty()) fail(Text("input '", missing_, "' is not defined, or depends on this node"));
     if (facts_ == kImpossible) {
       fail("its inputs need sizes that contradict each other");
@@ -102,7 +102,7 @@ class Walker::NodeRun final : GraphRunner {
     } catch (const InferenceError& error) {
       fail(error.what());
       workspace.requirements.resize(requirement_count);
-      for (Value& value : outputs) value = value.is_tensor() ? Value::Tensor(value.dtype()) : Value();
+      for (Value* value : outputs) *value = value->is_tensor() ? Value::Tensor(value->dtype()) : Value();
     }
     // A function's body needs what it needs on behalf of the call.
     for (size_t i = requirement_count; i < workspace.requirements.size(); ++i)
@@ -111,14 +111,14 @@ class Walker::NodeRun final : GraphRunner {
       const std::string error = FindTypeError(*op.schema, inputs_, outputs);
       if (!error.empty()) throw TypeError(Text(DescribeNode(node_, inputs_), ": ", error));
     }
-    for (int64_t i = 0; i < outputs.size(); ++i) settle(slots[i], outputs[i], first_id);
+    for (int64_t i = 0; i < outputs.size(); ++i) settle(slots[i], first_id);
   }
 
  private:
-  void apply(const Operator& op, SmallVector<Value, 2>& outputs) {
+  void apply(const Operator& op, Span<Value*> outputs) {
     if (op.function) return call(op, outputs);
-    if (op.schema) CheckArity(*op.schema, node_);
-    const OpContext::Call call{node_, op.schema, op.opset, inputs_, outputs.begin(), facts_};
+    if (op.schema && !HasUsualArity(*op.schema, node_)) CheckArity(*op.schema, node_);
+    const OpContext::Call call{node_, op.schema, op.opset, inputs_, outputs, facts_};
     OpContext context(walker_.workspace_, *this, call);
     if (op.rule) {
       op.rule(context);
@@ -128,12 +128,12 @@ class Walker::NodeRun final : GraphRunner {
       cause_ = Cause::kNoRule;
       return;
     }
-    for (Value& value : outputs) Tighten(context, value);
+    for (Value* value : outputs) Tighten(context, *value);
     facts_ = context.facts();
     if (cause_ != Cause::kError) cause_ = context.cause();
   }
 
-  void call(const Operator& op, SmallVector<Value, 2>& outputs) {
+  void call(const Operator& op, Span<Value*> outputs) {
     const proto::Function& function = *op.function;
     if (inputs_.size() > function.body.inputs.size() || outputs.size() > function.body.outputs.size()) {
       throw InferenceError("has more inputs or outputs than its function");
@@ -141,16 +141,20 @@ class Walker::NodeRun final : GraphRunner {
     GraphOutcome outcome =
         walker_.infer_call(function, *op.function_operators, inputs_, node_.attributes, scope_.facts);
     for (int64_t i = 0; i < outputs.size(); ++i) {
-      outputs[i] = outcome.outputs[static_cast<size_t>(i)];
-      if (const Facts* both = Union(facts_, outputs[i].facts); both != kImpossible) facts_ = both;
+      *outputs[i] = outcome.outputs[static_cast<size_t>(i)];
+      if (const Facts* both = Union(facts_, outputs[i]->facts); both != kImpossible) facts_ = both;
     }
     report(std::move(outcome.errors));
   }
 
-  void settle(Slot& slot, Value& value, int32_t first_id) {
+  void settle(Slot& slot, int32_t first_id) {
     slot.state = Slot::kReady;
-    if (slot.name.empty()) return;
-    if (slot.is_defined_twice) return fail(Text("'", slot.name, "' is defined more than once"));
+    Value& value = slot.value;
+    if (slot.name.empty() || slot.is_defined_twice) {
+      value = Value();
+      if (slot.is_defined_twice) fail(Text("'", slot.name, "' is defined more than once"));
+      return;
+    }
     value.facts = facts_;
     const Place place{{cause_, &node_, slot.name, problem_},
                       value.origin >= 0 ? value.origin : blamed_input()};
@@ -166,7 +170,6 @@ class Walker::NodeRun final : GraphRunner {
     if (walker_.workspace_.table.next_id() != first_id && !scope_.frame.function) {
       walker_.declarations_.name_counts(value, slot.declared, names, first_id);
     }
-    slot.value = value;
   }
 
   int32_t blamed_input() const { return cause_ == Cause::kNoRule ? -1 : inherited_; }
@@ -209,6 +212,7 @@ bool Walker::try_node(const proto::Node& node, Scope& scope, Slot* outputs, std:
 }
 
 void Walker::infer_node(const proto::Node& node, Scope& scope, Slot* outputs) {
+  for (int64_t i = 0; i < node.outputs.size(); ++i) outputs[i].value = Value();
   try_node(node, scope, outputs, nullptr);
 }
 

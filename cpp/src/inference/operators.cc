@@ -118,7 +118,7 @@ void CheckArity(const Schema& schema, const proto::Node& node) {
   check("outputs", node.outputs, schema.min_outputs, schema.outputs());
 }
 
-std::string FindTypeError(const Schema& schema, Span<const Value*> inputs, Span<Value> outputs) {
+std::string FindTypeError(const Schema& schema, Span<const Value*> inputs, Span<Value*> outputs) {
   struct Binding {
     const Parameter* parameter;
     const Value* value;
@@ -146,7 +146,7 @@ std::string FindTypeError(const Schema& schema, Span<const Value*> inputs, Span<
   std::string error;
   for (int64_t i = 0; error.empty() && i < inputs.size(); ++i) error = check(schema.inputs(), i, inputs[i]);
   for (int64_t i = 0; error.empty() && i < outputs.size(); ++i)
-    error = check(schema.outputs(), i, &outputs[i]);
+    error = check(schema.outputs(), i, outputs[i]);
   return error;
 }
 

@@ -76,7 +76,11 @@ class OperatorTable {
 
 // Throws InferenceError if the node has too few or too many inputs or outputs.
 void CheckArity(const Schema& schema, const proto::Node& node);
+inline bool HasUsualArity(const Schema& schema, const proto::Node& node) {
+  return node.inputs.size() >= schema.min_inputs && node.inputs.size() <= schema.input_rows.count &&
+         node.outputs.size() >= schema.min_outputs && node.outputs.size() <= schema.output_rows.count;
+}
 // The first broken type constraint, in words; empty if there is none.
-std::string FindTypeError(const Schema& schema, Span<const Value*> inputs, Span<Value> outputs);
+std::string FindTypeError(const Schema& schema, Span<const Value*> inputs, Span<Value*> outputs);
 
 }  // namespace onnx_light::core

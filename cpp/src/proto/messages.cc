@@ -189,6 +189,10 @@ Attribute Parser::attribute(std::string_view bytes) {
       case Fixed32Tag(attribute_field::kFloat):
         attribute.real = Load<float>(field.bytes().data());
         break;
+      case Fixed32Tag(attribute_field::kFloats):
+      case VarintTag(attribute_field::kInts):
+        field.skip_run();
+        break;
       case BytesTag(attribute_field::kString):
       case BytesTag(attribute_field::kTensor):
       case BytesTag(attribute_field::kGraph):
@@ -261,6 +265,7 @@ Node Parser::node(std::string_view bytes) {
   for (const Attribute& item : node.attributes) {
     node.has_graph |= item.graph != nullptr;
     node.has_reference |= item.is_reference;
+    has_long_list_ |= item.is_long_list();
   }
   return node;
 }
@@ -349,6 +354,7 @@ Model Parser::model(std::string_view bytes) {
   }
   model.opsets = opsets;
   model.functions = functions;
+  model.has_long_list = has_long_list_;
   return model;
 }
 

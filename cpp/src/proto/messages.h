@@ -54,6 +54,9 @@ struct Attribute {
   SmallVector<std::string_view> strings() const;
   // The length of a list of ints, floats or strings.
   int64_t list_size() const;
+  bool is_long_list() const {
+    return bytes.size() > 512 && (type == AttributeType::kFloats || type == AttributeType::kInts);
+  }
 };
 
 struct Node {
@@ -126,6 +129,7 @@ struct Model {
   Span<Opset> opsets;
   Span<Function> functions;
   const Graph* graph = nullptr;
+  bool has_long_list = false;
 };
 
 // Each of these throws InvalidModel for bytes that are not such a message.
@@ -147,6 +151,7 @@ class Parser {
   int64_t node_count_ = 0;
   int32_t graph_count_ = 0;
   int depth_ = 0;
+  bool has_long_list_ = false;
 };
 
 Tensor ParseTensor(std::string_view bytes, Arena& arena);

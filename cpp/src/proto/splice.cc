@@ -4,7 +4,44 @@
 
 namespace onnx_light::core::proto {
 
-SplicedModel::SplicedModel(const Model& model, const std::vector<GraphPatch>& patches) : patches_(patches) {
+namespace {
+
+void WritePacked(Writer& out, const Attribute& list) {
+  const bool has_floats = list.type == AttributeType::kFloats;
+  const uint32_t number = has_floats ? attribute_field::kFloats : attribute_field::kInts;
+  const uint32_t single = has_floats ? Fixed32Tag(number) : VarintTag(number);
+  out.reserve(list.bytes.size() + 64);
+  for (Reader field(list.bytes); field.next();) {
+    const std::string_view first = field.whole();
+    if (field.tag() != single || first[0] != static_cast<char>(single)) {
+      out.raw(first);
+      continue;
+    }
+    field.skip_run();
+    const std::string_view run = field.whole();
+    // The same bytes without the tags.
+    const auto strip = [&](char* to) {
+      if (has_floats) {
+        for (const char* at = run.data(); at != run.data() + run.size(); at += 5, to += 4)
+          std::memcpy(to, at + 1, 4);
+      } else {
+        bool is_tag = true;
+        for (const char byte : run) {
+          *to = byte;
+          to += !is_tag;
+          is_tag = !is_tag && (byte & 0x80) == 0;
+        }
+      }
+      return to;
+    };
+    out.message_field(number, [&] { out.fill(run.size(), strip); });
+  }
+}
+
+}  // namespace
+
+SplicedModel::SplicedModel(const Model& model, const std::vector<GraphPatch>& patches, Lists lists)
+    : patches_(patches), packs_lists_(lists == Lists::kPacked && model.has_long_list) {
   if (model.graph) {
     add_with_graph(model.bytes, model_field::kGraph, *model.graph);
   } else {
@@ -62,7 +99,7 @@ void SplicedModel::add_graph(const Graph& graph) {
   const Node* node = graph.nodes.begin();
   for (Reader field(graph.bytes); field.next();) {
     const uint32_t tag = field.tag();
-    if (tag == BytesTag(graph_field::kNode) && (node++)->has_graph) {
+    if (tag == BytesTag(graph_field::kNode) && changes(*node++)) {
       add_message(graph_field::kNode, [&] { add_node(node[-1]); });
     } else if (tag == BytesTag(graph_field::kOutput) || tag == BytesTag(graph_field::kValueInfo) ||
                (tag == BytesTag(graph_field::kInput) && patch.replaces_inputs)) {
@@ -74,6 +111,12 @@ void SplicedModel::add_graph(const Graph& graph) {
   add_patch();
 }
 
+bool SplicedModel::changes(const Node& node) const {
+  const auto is_long = [](const Attribute& attribute) { return attribute.is_long_list(); };
+  return node.has_graph ||
+         (packs_lists_ && std::any_of(node.attributes.begin(), node.attributes.end(), is_long));
+}
+
 void SplicedModel::add_node(const Node& node) {
   const Attribute* next = node.attributes.begin();
   for (Reader field(node.bytes); field.next();) {
@@ -81,6 +124,9 @@ void SplicedModel::add_node(const Node& node) {
     if (attribute && attribute->graph) {
       add_message(node_field::kAttribute,
                   [&] { add_with_graph(attribute->bytes, attribute_field::kGraph, *attribute->graph); });
+    } else if (attribute && packs_lists_ && attribute->is_long_list()) {
+      WritePacked(packed_.emplace_back(), *attribute);
+      add_message(node_field::kAttribute, [&] { add(packed_.back().bytes()); });
     } else {
       add(field.whole());
     }

@@ -20,8 +20,12 @@ struct GraphPatch {
 // A serialized model in pieces, most of which are views of the original, so weights are not copied.
 class SplicedModel {
  public:
+  // Long lists of numbers in attributes are the same message when packed, and protobuf then parses
+  // them several times faster.
+  enum class Lists : uint8_t { kAsStored, kPacked };
+
   // `patches` go by graph index, and must outlive this.
-  SplicedModel(const Model& model, const std::vector<GraphPatch>& patches);
+  SplicedModel(const Model& model, const std::vector<GraphPatch>& patches, Lists lists = Lists::kAsStored);
 
   const std::vector<std::string_view>& pieces() const { return pieces_; }
   size_t size() const { return size_; }
@@ -34,9 +38,12 @@ class SplicedModel {
   void add_with_graph(std::string_view message, uint32_t number, const Graph& graph);
   void add_graph(const Graph& graph);
   void add_node(const Node& node);
+  bool changes(const Node& node) const;
 
   const std::vector<GraphPatch>& patches_;
+  bool packs_lists_;
   Arena headers_;
+  std::vector<Writer> packed_;
   std::vector<std::string_view> pieces_;
   size_t size_ = 0;
 };

@@ -79,7 +79,7 @@ void Window(OpContext& op) {
 
 void MelWeightMatrix(OpContext& op) {
   Output y = op.output(0, op.dtype("output_datatype", DType::kFloat));
-  y.set_shape({UniqueBins(SizeArgument(op, 1)), SizeArgument(op, 0)});
+  y.set_shape({TruncDiv(SizeArgument(op, 1), 2, op.facts()) + 1, SizeArgument(op, 0)});
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ class Output {
   Output(Value& value, Arena& arena) : value_(value), arena_(arena) {}
 
   // Dim::Unknown() leaves a dim open.
-  void set_shape(Shape shape) { value_.adopt_shape(Value::Tensor({}, shape, arena_).shape()); }
+  void set_shape(Shape shape) { value_.set_shape(shape, arena_); }
   void set_shape(std::initializer_list<Dim> dims) {
     set_shape(Shape(dims.begin(), static_cast<int64_t>(dims.size())));
   }
@@ -66,7 +66,7 @@ class OpContext {
     const Schema* schema;  // null outside the standard
     int64_t opset;
     Span<const Value*> inputs;  // null where omitted
-    Value* outputs;
+    Span<Value*> outputs;
     const Facts* facts;
   };
   OpContext(Workspace& workspace, GraphRunner& runner, const Call& call)
@@ -86,11 +86,11 @@ class OpContext {
   const Value& input(int64_t index) const { return has_input(index) ? *call_.inputs[index] : kUnknownValue; }
 
   // An output that the node does not have may be set all the same.
-  Output output(int64_t index, DType dtype) { return {slot(index) = Value::Tensor(dtype), arena()}; }
+  Output output(int64_t index, DType dtype) { return {slot(index).become_tensor(dtype), arena()}; }
   // An output with the shape of `like`, and its type unless another is given.
   Output output_like(int64_t index, const Value& like) { return output_like(index, like, like.dtype()); }
   Output output_like(int64_t index, const Value& like, DType dtype) {
-    Value& value = slot(index) = Value::Tensor(dtype);
+    Value& value = slot(index).become_tensor(dtype);
     if (like.has_rank()) {
       value.adopt_shape(like.shape());
     } else {
@@ -186,7 +186,7 @@ class OpContext {
  private:
   [[noreturn]] static void Fail(const std::string& message);
 
-  Value& slot(int64_t index) { return index < output_count() ? call_.outputs[index] : unused_; }
+  Value& slot(int64_t index) { return index < output_count() ? *call_.outputs[index] : unused_; }
   const proto::Attribute* find(std::string_view name) const {
     for (const proto::Attribute& attribute : call_.node.attributes) {
       if (attribute.name == name) return &attribute;

@@ -88,20 +88,8 @@ void AppendText(std::string& out, DType dtype) {
   out += number < std::size(kNames) ? std::string(kNames[number]) : Text("type", number);
 }
 
-Value Value::Tensor(DType dtype, ValueKind kind) {
-  Value value;
-  value.kind_ = kind;
-  value.dtype_ = dtype;
-  return value;
-}
-
-Value Value::Tensor(DType dtype, Shape shape, Arena& arena) {
-  if (shape.size() > kMaxRank) {
-    throw InvalidModel(Text("a tensor has rank ", shape.size(), ", and the limit is ", kMaxRank));
-  }
-  Value value = Tensor(dtype);
-  value.adopt_shape(arena.copy(shape));
-  return value;
+void Value::RefuseRank(int64_t rank) {
+  throw InvalidModel(Text("a tensor has rank ", rank, ", and the limit is ", kMaxRank));
 }
 
 Value Value::Holding(ValueKind kind, const Container& container, Arena& arena) {
@@ -144,10 +132,7 @@ Value Value::Opaque(std::string_view message, Arena& arena) {
   return Holding(ValueKind::kOpaque, {{}, Dim::Unknown(), false, {}, message}, arena);
 }
 
-bool Value::is_typed() const {
-  if (is_tensor()) return dtype_ != DType::kUndefined;
-  return IsContainer(kind_) ? element().is_typed() : kind_ == ValueKind::kOpaque;
-}
+bool Value::holds_typed() const { return IsContainer(kind_) && element().is_typed(); }
 
 std::optional<Ints> AllInts(Span<Dim> dims) {
   Ints numbers;

@@ -26,8 +26,17 @@ struct Container;
 class Value {
  public:
   Value() = default;
-  static Value Tensor(DType dtype, ValueKind kind = ValueKind::kTensor);
-  static Value Tensor(DType dtype, Shape shape, Arena& arena);
+  static Value Tensor(DType dtype, ValueKind kind = ValueKind::kTensor) {
+    Value value;
+    value.kind_ = kind;
+    value.dtype_ = dtype;
+    return value;
+  }
+  static Value Tensor(DType dtype, Shape shape, Arena& arena) {
+    Value value = Tensor(dtype);
+    value.set_shape(shape, arena);
+    return value;
+  }
   // Every item is an `element`, whose unknown dims may differ from item to item.
   static Value Sequence(const Value& element, Dim length, Arena& arena);
   // `element` gives the type if there is no item.
@@ -41,7 +50,9 @@ class Value {
   ValueKind kind() const { return kind_; }
   bool is_tensor() const { return kind_ == ValueKind::kTensor || kind_ == ValueKind::kSparseTensor; }
   // Whether the type is whole, down to the element type.
-  bool is_typed() const;
+  bool is_typed() const {
+    return is_tensor() ? dtype_ != DType::kUndefined : kind_ == ValueKind::kOpaque || holds_typed();
+  }
   // Of a tensor, or of a map's keys.
   DType dtype() const { return dtype_; }
 
@@ -70,8 +81,19 @@ class Value {
   Span<Value> items() const;
   std::string_view opaque_message() const;
 
-  // The spans must live as long as the value.
+  // Like assigning Tensor(dtype), but without a temporary, whose copy stalls the processor.
+  Value& become_tensor(DType dtype) {
+    new (this) Value();
+    kind_ = ValueKind::kTensor;
+    dtype_ = dtype;
+    return *this;
+  }
   void set_dtype(DType dtype) { dtype_ = dtype; }
+  void set_shape(Shape shape, Arena& arena) {
+    if (shape.size() > kMaxRank) RefuseRank(shape.size());
+    adopt_shape(arena.copy(shape));
+  }
+  // An adopted span must live as long as the value.
   void adopt_shape(Shape shape) {
     dims_ = shape.begin();
     rank_ = static_cast<int16_t>(shape.size());
@@ -94,6 +116,8 @@ class Value {
   int32_t origin = -1;
 
  private:
+  [[noreturn]] static void RefuseRank(int64_t rank);
+  bool holds_typed() const;
   static Value Holding(ValueKind kind, const Container& container, Arena& arena);
 
   DType dtype_ = DType::kUndefined;

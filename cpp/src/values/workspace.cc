@@ -141,7 +141,7 @@ Value ValueOfType(const proto::Type& type, Arena& arena,
     if (!type.has_shape) return value;
     Dims dims;
     for (const proto::Dimension& dimension : type.dims) dims.push_back(read_dim(dimension));
-    value.adopt_shape(Value::Tensor(dtype, dims, arena).shape());
+    value.set_shape(dims, arena);
     return value;
   }
   const Value element = ValueOfType(*type.element, arena, read_dim);
