@@ -37,8 +37,8 @@ std::unique_ptr<InferredModel> Infer(std::string_view bytes, const py::dict& key
   return model;
 }
 
-py::bytes Annotated(InferredModel& model) {
-  const core::proto::SplicedModel spliced = model.annotated();
+py::bytes Annotated(InferredModel& model, InferredModel::Lists lists) {
+  const core::proto::SplicedModel spliced = model.annotated(lists);
   py::bytes result(nullptr, spliced.size());
   spliced.copy_to(PyBytes_AS_STRING(result.ptr()));
   return result;
@@ -84,11 +84,11 @@ core::Settings ToSettings(const py::dict& keywords) {
 
 void BindShapeInference(py::module_ module) {
   module.def("infer_bytes", [](const py::bytes& model, const py::dict& settings) {
-    return Annotated(*Infer(std::string_view(model), settings));
+    return Annotated(*Infer(std::string_view(model), settings), InferredModel::Lists::kPacked);
   });
   module.def("infer_bytes_with_summary", [](const py::bytes& model, const py::dict& settings) {
     const auto inferred = Infer(std::string_view(model), settings);
-    return py::make_tuple(Annotated(*inferred), SummaryOf(*inferred));
+    return py::make_tuple(Annotated(*inferred, InferredModel::Lists::kAsStored), SummaryOf(*inferred));
   });
   module.def("infer_patches", [](const py::bytes& model, const py::dict& settings) {
     const auto inferred = Infer(std::string_view(model), settings);

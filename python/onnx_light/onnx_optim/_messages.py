@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
@@ -34,18 +35,24 @@ def _is_weight(tensor: TensorProto) -> bool:
     return not tensor.data_location and math.prod(tensor.dims) > _LARGEST_READ
 
 
-def _holds_weights(node: NodeProto) -> bool:
-    return node.op_type in _TENSOR_HOLDERS and any(
-        _is_weight(a.t) if a.type == AttributeProto.TENSOR else _seems_heavy(a.g) for a in node.attribute
-    )
+def _weights_are_inline(graph: GraphProto) -> bool | None:
+    """Judges by the first weight that it finds; None if it finds none. A wrong guess costs only time.
 
-
-def _seems_heavy(graph: GraphProto) -> bool:
-    """Looks for weights in a sample, since a full scan costs as much as inferring. A miss costs only time."""
-    nodes, initializers = graph.node, graph.initializer
-    if initializers:
-        return any(map(_is_weight, _sample(initializers, 12 + len(nodes) // 32)))
-    return any(map(_holds_weights, _sample(nodes, 8 + len(nodes) // 32)))
+    Looking at every node would cost as much as the inference, so those are sampled.
+    """
+    initializers = graph.initializer
+    for tensor in itertools.chain(_sample(initializers, 6), initializers) if initializers else ():
+        if tensor.data_location or _is_weight(tensor):
+            return not tensor.data_location
+    nodes = graph.node
+    for node in _sample(nodes, 8 + len(nodes) // 16):
+        for attribute in node.attribute if node.op_type in _TENSOR_HOLDERS else ():
+            if attribute.type == AttributeProto.GRAPH:
+                if (found := _weights_are_inline(attribute.g)) is not None:
+                    return found
+            elif attribute.t.data_location or _is_weight(attribute.t):
+                return not attribute.t.data_location
+    return None
 
 
 def _without_data(tensor: TensorProto) -> TensorProto:
@@ -57,7 +64,7 @@ def _without_data(tensor: TensorProto) -> TensorProto:
 def _node_without_weights(node: NodeProto) -> NodeProto:
     if node.op_type not in _TENSOR_HOLDERS:
         return node
-    if node.op_type == "Constant" and not _holds_weights(node):
+    if node.op_type == "Constant" and not any(_is_weight(attribute.t) for attribute in node.attribute):
         return node
     light = NodeProto(input=node.input, output=node.output, name=node.name, op_type=node.op_type)
     light.domain, light.overload = node.domain, node.overload
@@ -88,7 +95,7 @@ def without_weights(model: ModelProto) -> bytes:
     light = ModelProto(
         ir_version=model.ir_version, opset_import=model.opset_import, functions=model.functions
     )
-    _copy_without_weights(model.graph, light.graph)
+    _copywithout_weights(model.graph, light.graph)
     return light.SerializeToString()
 
 
@@ -99,37 +106,36 @@ def parse(model: bytes) -> ModelProto:
         raise ValueError(f"not a valid ONNX model: {error}") from None
 
 
-def annotate(model: ModelProto, settings: Settings) -> None:
-    """Annotates in place. An error leaves the model as it was."""
-    if not model.HasField("graph"):
-        return
-    for place, interface, value_info in core.infer_patches(without_weights(model), settings):
-        graph = model.graph
-        for node, attribute in place:
-            graph = graph.node[node].attribute[attribute].g
-        # Copied one by one, so that references to these messages stay part of the model.
-        patch = GraphProto.FromString(interface)
-        for old, new in [
-            *zip(graph.input, patch.input, strict=False),
-            *zip(graph.output, patch.output, strict=True),
-        ]:
-            old.CopyFrom(new)
-        del graph.value_info[:]
-        graph.MergeFromString(value_info)
-
-
 def _whole_if_light(model: ModelProto) -> bytes | None:
-    if _seems_heavy(model.graph):
+    if _weights_are_inline(model.graph):
         return None
     try:
         return model.SerializeToString()
-    except EncodeError:  # over 2 GB, in weights that the sample missed
+    except EncodeError:  # over 2 GB, in weights that the guess missed
         return None
 
 
 def serialize(model: ModelProto) -> bytes:
     """Serializes at least what inference needs, in the cheaper way."""
     return _whole_if_light(model) or without_weights(model)
+
+
+def annotate(model: ModelProto, settings: Settings) -> None:
+    """Annotates in place. An error leaves the model as it was."""
+    if not model.HasField("graph"):
+        return
+    for place, interface, value_info in core.infer_patches(serialize(model), settings):
+        graph = model.graph
+        for node, attribute in place:
+            graph = graph.node[node].attribute[attribute].g
+        # Copied one by one, so that references to these messages stay part of the model.
+        patch = GraphProto.FromString(interface)
+        for old, new in zip(graph.input, patch.input, strict=False):
+            old.CopyFrom(new)
+        for old, new in zip(graph.output, patch.output, strict=True):
+            old.CopyFrom(new)
+        del graph.value_info[:]
+        graph.MergeFromString(value_info)
 
 
 def annotated(model: ModelProto, settings: Settings) -> ModelProto:
