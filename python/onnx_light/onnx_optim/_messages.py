@@ -95,7 +95,7 @@ def without_weights(model: ModelProto) -> bytes:
     light = ModelProto(
         ir_version=model.ir_version, opset_import=model.opset_import, functions=model.functions
     )
-    _copywithout_weights(model.graph, light.graph)
+    _copy_without_weights(model.graph, light.graph)
     return light.SerializeToString()
 
 
