@@ -54,15 +54,15 @@ class Outcomes:
     """A pytest plugin. Tests are named `Class::test[parameters]`."""
 
     def __init__(self):
-        self.passed = set()
-        self.failed = {}
+        self.passed = 0
+        self.failed = []
 
     def pytest_runtest_logreport(self, report):
         name = report.nodeid.partition("::")[2]
         if report.failed:
-            self.failed[name] = " ".join(report.longreprtext.split())[:400]
+            self.failed.append((name, " ".join(report.longreprtext.split())[:400]))
         elif report.passed and report.when == "call":
-            self.passed.add(name)
+            self.passed += 1
 
 
 def run(tests):
@@ -86,15 +86,14 @@ def main():
 
     accepted, reasons, faults = accepted_differences(), collections.Counter(), []
     unused = set(accepted)
-    for name, message in outcomes.failed.items():
+    for name, message in outcomes.failed:
         entry = name if name in accepted else name.partition("[")[0]
         unused.discard(entry)
         reasons[accepted.get(entry, "not listed")] += 1
         if entry not in accepted:
             faults.append(f"not listed: {name}: {message}")
     faults += [f"listed, but does not fail: {entry}" for entry in sorted(unused)]
-    total = len(outcomes.passed | outcomes.failed.keys())
-    passed = total - len(outcomes.failed)
+    passed, total = outcomes.passed, outcomes.passed + len(outcomes.failed)
     print(*faults, f"{passed} of {total} pass ({passed / total:.2%})", sep="\n")
     for reason, count in reasons.most_common():
         print(f"{count:5} {reason}")

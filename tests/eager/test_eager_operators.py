@@ -102,7 +102,7 @@ def test_misuse(call, message):
             r"MatMul\(A: float32\[N\]\[3\], B: float32\[4\]\[2\]\)",
         ),
         (lambda: op.sqrt(tensor(2, dtype=int)), "unsupported type int64"),
-        (lambda: op.concat([], axis=0), "at least 1 inputs"),
+        (lambda: op.concat([], axis=0), "at least one input"),
         (lambda: op.constant(), "no attribute"),
         (lambda: op.max_pool(tensor(1, 1, 4), kernel_shape=[2], outputs_count=3), "3 outputs"),
     ],

@@ -74,7 +74,7 @@ def test_a_score_modifier_is_annotated():
         ("float[B,S,8] x, float[B,S,2] c | y = RotaryEmbedding(x, c, c)", "num_heads"),
         ("float[N,2] a, float[N,1] b | y = SwiGLU(a, b)", "2 is not 1"),
         (f"{LINEAR} | y, s = LinearAttention<q_num_heads=2, kv_num_heads=2>(q, k, k)", "needs decay"),
-        ('float[N] a | y = GeGLU<approximate="fast">(a, a)', "approximate is unknown"),
+        ('float[N] a | y = GeGLU<approximate="fast">(a, a)', "'approximate' must be"),
         (
             "float[B,C,L] x, float[C,1,4] w, float[B,C,2] s | y, t = CausalConvWithState(x, w, , s)",
             "3 is not 2",

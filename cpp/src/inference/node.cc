@@ -138,6 +138,7 @@ class Walker::NodeRun final : GraphRunner {
     if (inputs_.size() > function.body.inputs.size() || outputs.size() > function.body.outputs.size()) {
       throw InferenceError("has more inputs or outputs than its function");
     }
+    if (outputs.size() < function.body.outputs.size()) report({"its function has more outputs"});
     GraphOutcome outcome =
         walker_.infer_call(function, *op.function_operators, inputs_, node_.attributes, scope_.facts);
     for (int64_t i = 0; i < outputs.size(); ++i) {

@@ -107,15 +107,17 @@ const Operator& OperatorTable::add(const proto::Node& node, uint64_t hash, Arena
 void CheckArity(const Schema& schema, const proto::Node& node) {
   const auto check = [](const char* what, Span<std::string_view> names, int64_t least,
                         Span<Parameter> parameters) {
-    if (names.size() < least)
-      throw InferenceError(Text("needs at least ", least, " ", what, ", not ", names.size()));
+    if (names.size() < least) {
+      const std::string count = least == 1 ? Text("one ", what) : Text(least, " ", what, "s");
+      throw InferenceError(Text("needs at least ", count, ", not ", names.size()));
+    }
     if (names.size() <= parameters.size()) return;
     while (!names.empty() && names[-1].empty()) names = names.drop_back(1);
     if (names.size() <= MaxCount(parameters)) return;
-    throw InferenceError(Text("takes at most ", parameters.size(), " ", what, ", not ", names.size()));
+    throw InferenceError(Text("takes at most ", parameters.size(), " ", what, "s, not ", names.size()));
   };
-  check("inputs", node.inputs, schema.min_inputs, schema.inputs());
-  check("outputs", node.outputs, schema.min_outputs, schema.outputs());
+  check("input", node.inputs, schema.min_inputs, schema.inputs());
+  check("output", node.outputs, schema.min_outputs, schema.outputs());
 }
 
 std::string FindTypeError(const Schema& schema, Span<const Value*> inputs, Span<Value*> outputs) {

@@ -17,6 +17,14 @@ bool AllInitializersAreInputs(const proto::Graph& graph, const Scope& inputs) {
                      [&](const proto::Tensor& tensor) { return inputs.find_here(tensor.name) != nullptr; });
 }
 
+void CheckVersions(Span<proto::Opset> opsets) {
+  for (const proto::Opset& opset : opsets) {
+    if (opset.version >= 0 && opset.version <= INT32_MAX) continue;
+    throw InferenceError(
+        Text("opset ", opset.version, " of domain '", opset.domain, "' is out of supported range"));
+  }
+}
+
 void AttachDeclarations(const proto::Graph& graph, Scope& scope) {
   for (const proto::ValueInfo& info : graph.value_info) {
     if (Slot* slot = scope.find_here(info.name)) {
@@ -40,6 +48,8 @@ Walker::Walker(const Settings& settings, Span<proto::Opset> opsets, Span<proto::
       library_(functions, settings),
       operators_(library_, opsets),
       visits_left_(kFreeVisits) {
+  CheckVersions(opsets);
+  for (const proto::Function& function : functions) CheckVersions(function.opsets);
   workspace_.collects_requirements = settings.collect_requirements;
   workspace_.merges_broadcasts = settings.merge_broadcasts;
   workspace_.read_external = settings.read_external;
@@ -63,7 +73,12 @@ Slot& Walker::define(Scope& scope, std::string_view name, Value value) {
 
 void Walker::add_initializers(const proto::Graph& graph, Scope& scope, bool trusts_defaults) {
   for (const proto::Tensor& tensor : graph.initializers) {
-    const Value stored = ValueOfTensor(tensor, workspace_);
+    const bool is_malformed = tensor.data_type == 0;
+    const Value stored = is_malformed ? Value() : ValueOfTensor(tensor, workspace_);
+    // Tools strip the data of weights, but not of scalars.
+    const bool is_followed = IsIndexType(stored.dtype()) || IsWideFloat(stored.dtype());
+    if (is_malformed || (stored.rank() == 0 && is_followed && !tensor.is_external && !stored.has_contents()))
+      scope.errors.push_back(Text("initializer '", tensor.name, "' lacks its element type or its data"));
     Slot* input = graph.inputs.empty() ? nullptr : scope.find_here(tensor.name);
     if (!input) {
       scope.add(tensor.name).value = stored;
@@ -92,6 +107,11 @@ const Scope& Walker::infer_main(const proto::Graph& graph, int64_t ir_version) {
   scope.reserve(SlotCount(graph));
   for (int64_t i = 0; i < graph.inputs.size(); ++i)
     define(scope, graph.inputs[i].name, inputs[static_cast<size_t>(i)]);
+  for (const proto::ValueInfo& input : graph.inputs) {
+    const Value& value = scope.find_here(input.name) ? scope.find_here(input.name)->value : kUnknownValue;
+    if (value.is_tensor() && !value.is_typed())
+      scope.errors.push_back(Text("input '", input.name, "' has no element type"));
+  }
   const bool must_be_inputs = ir_version > 0 && ir_version < 4;
   add_initializers(
       graph, scope,

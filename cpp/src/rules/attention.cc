@@ -35,6 +35,13 @@ void Match(OpContext& op, Heads& q, Heads& k, Heads& v) {
   k.size = op.unify(k.size, q.size, "the head sizes of the queries and keys");
 }
 
+// What the standard has forbidden since opset 25.
+void CheckAttentionOptions(const OpContext& op, int64_t rank) {
+  op.require(op.has_output(1) == op.has_output(2), "present_key and present_value go together");
+  op.require(!op.has_input(6) || !(op.has_input(4) || op.has_output(1)), "nonpad_kv_seqlen takes no cache");
+  op.require(rank != 4 || !(op.has("q_num_heads") || op.has("kv_num_heads")), "head counts are for rank 3");
+}
+
 void Attention(OpContext& op) {
   const DType dtype = op.input(0).dtype();
   const DType value_dtype = op.input(op.input(2).is_typed() ? 2 : 5).dtype();
@@ -46,6 +53,7 @@ void Attention(OpContext& op) {
   for (const char* side : {"left_window_size", "right_window_size"})
     op.require(op.integer(side, -1) >= -1, side, " must be -1 or more");
   const int64_t rank = std::max({op.input(0).rank(), op.input(1).rank(), op.input(2).rank()});
+  if (op.opset() >= 25) CheckAttentionOptions(op, rank);
   const auto heads = [&](int64_t input, std::string_view count, const char* what) {
     const Value& x = op.input(input);
     return rank == 3 ? Packed(op, x, PositiveAttribute(op, count), what) : Unpacked(op, x, what);
@@ -140,10 +148,11 @@ void CausalConvWithState(OpContext& op) {
   Dim batch = x.dim(0);
   Dim channels = x.dim(1);
   Dim per_group = 1;
-  Dim history = (op.input(1).dim(2) - 1) * dilation;
+  Dim history = SizeProduct(op, op.input(1).dim(2) - 1, dilation);
   UnifyShape(op, op.input(1), {&channels, &per_group, nullptr}, "the weight");
   UnifyShape(op, op.input(2), {&channels}, "the bias");
   UnifyShape(op, op.input(3), {&batch, &channels, &history}, "past_state");
+  SizeSum(op, history, 1);  // the reach of the kernel
   y.set_shape({batch, channels, x.dim(2)});
   state.set_shape({batch, channels, history});
 }
@@ -167,7 +176,8 @@ void GatedActivation(OpContext& op) {
 
 void GeGlu(OpContext& op) {
   GatedActivation(op);
-  Choice(op, "approximate", {"none", "tanh"});
+  const std::string_view approximate = op.text("approximate");
+  op.require(approximate == "none" || approximate == "tanh", "'approximate' must be 'none' or 'tanh'");
 }
 
 void GroupedMatMul(OpContext& op) {

@@ -23,7 +23,7 @@ void SameAsInput(OpContext& op) { op.output_like(0, op.input(0)); }
 std::optional<Dims> ListOf(const Value& list) {
   if (list.has_contents()) return Dims(list.contents());
   const Dim size = list.size();
-  if (!size.is_int() || size.constant() > 2 * kMaxRank) return std::nullopt;
+  if (!list.has_rank() || !size.is_int() || size.constant() > 2 * kMaxRank) return std::nullopt;
   return Dims::Filled(size.constant(), Dim::Unknown());
 }
 
@@ -61,6 +61,18 @@ void UnifyShape(OpContext& op, const Value& value, const SmallVector<Dim*>& dims
   for (int64_t axis = 0; axis < value.rank(); ++axis) {
     if (dims[axis]) *dims[axis] = op.unify(*dims[axis], value.dim(axis), what);
   }
+}
+
+Dim SizeSum(const OpContext& op, Dim a, Dim b) {
+  const Dim sum = a + b;
+  op.require(sum.is_int() || !a.is_int() || !b.is_int(), a, " + ", b, " overflows int64");
+  return sum;
+}
+
+Dim SizeProduct(const OpContext& op, Dim a, Dim b) {
+  const Dim product = a * b;
+  op.require(product.is_int() || !a.is_int() || !b.is_int(), a, " * ", b, " overflows int64");
+  return product;
 }
 
 Dim DivideEvenly(OpContext& op, Dim total, Dim parts) {

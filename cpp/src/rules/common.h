@@ -30,6 +30,10 @@ Ints Iota(int64_t count);
 // `value` has one axis for each of `dims`, and each is unified in place with that axis. Null skips one.
 void UnifyShape(OpContext& op, const Value& value, const SmallVector<Dim*>& dims, const char* what);
 
+// The sum and the product of sizes. Numbers whose result no size can hold make the node a bad one.
+Dim SizeSum(const OpContext& op, Dim a, Dim b);
+Dim SizeProduct(const OpContext& op, Dim a, Dim b);
+
 // `total / parts`, for a node that cannot run with a remainder.
 Dim DivideEvenly(OpContext& op, Dim total, Dim parts);
 

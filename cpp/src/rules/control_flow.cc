@@ -164,8 +164,8 @@ void ScanInputs(OpContext& op, Values inputs) {
   const int64_t scanned = op.integer("num_scan_inputs");
   op.require(scanned >= 0 && scanned <= inputs.size(), "num_scan_inputs does not fit the inputs");
   const int64_t carried = inputs.size() - scanned;
-  op.require(body.outputs.size() >= op.output_count() && op.output_count() >= carried,
-             "there are too few outputs");
+  op.require(op.output_count() >= carried, "there are more loop state variables than outputs");
+  op.require(body.outputs.size() >= op.output_count(), "the body has too few outputs");
   const Ints input_axes = op.ints("scan_input_axes", Ints::Filled(scanned, 0));
   const Ints output_axes = op.ints("scan_output_axes", Ints::Filled(op.output_count() - carried, 0));
   op.require(input_axes.size() == scanned && output_axes.size() == op.output_count() - carried,
@@ -204,14 +204,28 @@ void SequenceMap(OpContext& op) {
              "the body must have as many inputs and outputs as the node");
   Values inputs = InputsFrom(op, 0, op.input_count());
   Dim length = Dim::Unknown();
+  bool has_items = true;
   for (Value& input : inputs) {
+    has_items &= input.is_tensor() || input.has_items();
     if (input.kind() != ValueKind::kSequence) continue;
     length = op.unify(length, input.length(), "the lengths of the sequences");
     input = input.element();
   }
+  constexpr int64_t kMostItems = 16;
+  has_items &= length.is_int() && length.constant() > 1 && length.constant() <= kMostItems;
+  std::vector<Values> items(static_cast<size_t>(body.outputs.size()));
+  for (int64_t item = 0; has_items && item < length.constant(); ++item) {
+    Values given = InputsFrom(op, 0, op.input_count());
+    for (Value& input : given) input = input.has_items() ? input.items()[item] : input;
+    size_t output = 0;
+    for (const Value& value : RepeatedOutputs(op, body, given)) items[output++].push_back(value);
+  }
+  // This visit comes last, since the body's annotations must hold for every item.
   int64_t output = 0;
-  for (const Value& item : RepeatedOutputs(op, body, inputs)) {
-    op.set_output(output++, Value::Sequence(item, length, op.arena()));
+  for (const Value& any : RepeatedOutputs(op, body, inputs)) {
+    const Values& each = items[static_cast<size_t>(output)];
+    op.set_output(output++, has_items ? Value::SequenceOf(each, any, op.arena())
+                                      : Value::Sequence(any, length, op.arena()));
   }
 }
 

@@ -35,7 +35,9 @@ class Windows {
   Dim stride(int64_t axis) const { return strides_[axis]; }
   bool is_dilated(int64_t axis) const { return reach(axis) != kernel_[axis]; }
   // From the first tap to the last.
-  Dim reach(int64_t axis) const { return (kernel_[axis] - 1) * dilations_[axis] + 1; }
+  Dim reach(int64_t axis) const {
+    return SizeSum(op_, SizeProduct(op_, kernel_[axis] - 1, dilations_[axis]), 1);
+  }
   Dim pad_before(int64_t axis) const { return pads_[axis]; }
   Dim padding(int64_t axis) const { return pads_[axis] + pads_[axis + count_]; }
 
@@ -61,7 +63,7 @@ class Windows {
 
 int64_t SpatialRank(OpContext& op, Shape x, const Value& weights = kUnknownValue) {
   op.require(x.size() >= 3, "the input must have rank 3 or more, not ", x.size());
-  op.require_rank(weights, x.size(), "the weights");
+  op.require_rank(weights, x.size(), "the weight tensor");
   return x.size() - 2;
 }
 
@@ -122,6 +124,7 @@ void GlobalPool(OpContext& op) {
 void MaxUnpool(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
+  if (x.has_rank()) op.require_rank(op.input(1), x.rank(), "indices");
   if (op.has_input(2)) {
     op.depends_on_data();
     const auto given = ListOf(op.input(2));
@@ -172,7 +175,8 @@ Dims ConvTransposeShape(OpContext& op, Shape x, const Value& weights, std::optio
   const int64_t group = op.integer("group", 1);
   op.require(group > 0, "group must be positive");
   if (x[1].is_int()) DivideEvenly(op, x[1], group);
-  Dims shape{x[0], weights.dim(1) * group};
+  op.require(!windows.is_disputed() || pads, "both auto_pad and pads are given");
+  Dims shape{x[0], SizeProduct(op, weights.dim(1), group)};
   if (const Ints given = op.ints("output_shape"); !given.empty()) {
     op.require(given.size() == count || given.size() == x.size(), "output_shape does not fit rank ",
                x.size());

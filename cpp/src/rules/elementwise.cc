@@ -19,9 +19,15 @@ class Elements {
     return IsIndexType(dtype) || IsWideFloat(dtype) || dtype == DType::kBool;
   }
 
-  Dim add(Dim a, Dim b) const { return is_real_ ? real(RealOperation::kAdd, a, b) : fitted(a + b); }
-  Dim sub(Dim a, Dim b) const { return is_real_ ? real(RealOperation::kSub, a, b) : fitted(a - b); }
-  Dim mul(Dim a, Dim b) const { return is_real_ ? real(RealOperation::kMul, a, b) : fitted(a * b); }
+  Dim add(Dim a, Dim b) const {
+    return is_real_ ? real(RealOperation::kAdd, a, b) : wrapping(a, b, std::plus());
+  }
+  Dim sub(Dim a, Dim b) const {
+    return is_real_ ? real(RealOperation::kSub, a, b) : wrapping(a, b, std::minus());
+  }
+  Dim mul(Dim a, Dim b) const {
+    return is_real_ ? real(RealOperation::kMul, a, b) : wrapping(a, b, std::multiplies());
+  }
   Dim div(Dim a, Dim b) const {
     return is_real_ ? real(RealOperation::kDiv, a, b) : fitted(TruncDiv(a, b, facts_));
   }
@@ -96,6 +102,13 @@ class Elements {
  private:
   Dim real(RealOperation operation, Dim a, Dim b) const {
     return ComputeReal(operation, a, b, dtype_, facts_);
+  }
+  // Numbers wrap around as they do in a run.
+  template <class Operation>
+  Dim wrapping(Dim a, Dim b, Operation operation) const {
+    if (!a.is_int() || !b.is_int()) return fitted(operation(a, b));
+    return fitted(static_cast<int64_t>(
+        operation(static_cast<uint64_t>(a.constant()), static_cast<uint64_t>(b.constant()))));
   }
   Dim fitted(Dim dim) const { return FittedTo(dtype_, dim); }
 

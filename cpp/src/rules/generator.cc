@@ -44,9 +44,12 @@ void ConstantOfShape(OpContext& op) {
   const Value fill = op.has("value") ? op.tensor("value") : Value();
   Output y = op.output(0, op.has("value") ? fill.dtype() : DType::kFloat);
   op.require_rank(op.input(0), 1, "the shape");
+  op.require(!op.input(0).is_typed() || op.input(0).dtype() == DType::kInt64, "the shape must be int64");
   const auto shape = ListOf(op.input(0));
   if (!shape) return op.depends_on_data();
   y.set_shape(*shape);
+  const Dim count = y.value().size();
+  op.require(!count.is_int() || count.constant() <= kInt64Max / 2, "no memory holds ", count, " elements");
   const Dim element = op.has("value") ? fill.scalar() : 0;
   const auto size = y.small_size();
   if (size && element != Dim::Unknown()) y.set_contents(Dims::Filled(*size, element));
@@ -76,6 +79,17 @@ Dim RealSteps(OpContext& op, Dim start, Dim limit, Dim delta, DType dtype) {
                    op.facts());
 }
 
+// The same for integers, whose difference may be past int64 although the count is not.
+Dim IntegerSteps(const OpContext& op, int64_t start, int64_t limit, int64_t delta) {
+  if (delta < 0) std::swap(start, limit);
+  if (limit <= start) return 0;
+  const uint64_t span = static_cast<uint64_t>(limit) - static_cast<uint64_t>(start);
+  const uint64_t stride = delta < 0 ? 0 - static_cast<uint64_t>(delta) : static_cast<uint64_t>(delta);
+  const uint64_t steps = (span - 1) / stride + 1;
+  op.require(steps <= kInt64Max, "the length overflows int64");
+  return static_cast<int64_t>(steps);
+}
+
 void Range(OpContext& op) {
   const DType dtype = op.input(0).dtype();
   Output y = op.output(0, dtype);
@@ -86,7 +100,7 @@ void Range(OpContext& op) {
     const Dim size = op.input(i).size();
     op.require(!size.is_int() || size == 1, "start, limit and delta must be scalars");
   }
-  op.require(delta != 0, "delta is 0");
+  op.require(delta != 0, "delta cannot be zero");
   const bool is_whole = IsWhole(start) && IsWhole(limit) && IsWhole(delta);
   Dim steps = CeilDiv(limit - start, delta);
   if (!is_whole || IsWideFloat(dtype)) {
@@ -94,6 +108,8 @@ void Range(OpContext& op) {
     steps = RealSteps(op, start, limit, delta, DType::kDouble);
     if (dtype != DType::kDouble && steps != RealSteps(op, start, limit, delta, DType::kFloat))
       steps = Dim::Unknown();
+  } else if (start.is_int() && limit.is_int() && delta.is_int()) {
+    steps = IntegerSteps(op, start.constant(), limit.constant(), delta.constant());
   }
   if (!op.input(0).has_contents() || !op.input(1).has_contents() || !op.input(2).has_contents())
     op.depends_on_data();
@@ -128,6 +144,8 @@ void OneHot(OpContext& op) {
   Output y = op.output(0, op.input(2).dtype());
   op.require(!depth.size().is_int() || depth.size() == 1, "depth must have one element");
   op.unify(op.input(2).size(), 2, "the number of values");
+  for (const int64_t index : op.opset() < 11 ? indices.ints().value_or(Ints()) : Ints())
+    op.require(index >= 0, "an index cannot be negative before opset 11");
   if (!indices.has_rank()) return;
   if (!depth.has_contents()) op.depends_on_data();
   Dims shape(indices.shape());

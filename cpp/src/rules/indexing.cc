@@ -68,18 +68,32 @@ void GatherND(OpContext& op) {
   const Dim depth = indices.dim(-1);
   if (!x.has_rank() || !depth.is_int()) return;
   const int64_t batch = op.integer("batch_dims", 0);
-  op.require(batch >= 0 && batch < indices.rank() && depth.constant() <= x.rank() - batch,
-             "indices of depth ", depth, " after ", batch, " batch dims do not fit rank ", x.rank());
+  op.require(batch >= 0, "batch_dims cannot be negative");
+  // onnxruntime runs the older versions on indices without a depth.
+  op.require(depth != 0 || op.opset() < 29, "the last dimension of indices must be greater than 0");
+  op.require(batch < indices.rank() && depth.constant() <= x.rank() - batch, "indices of depth ", depth,
+             " after ", batch, " batch dims do not fit rank ", x.rank());
   Dims shape(indices.shape().drop_back(1));
   shape.append(x.shape().drop_front(batch + depth.constant()));
   y.set_shape(shape);
+}
+
+// onnxruntime lets the older versions through with any reduction.
+void CheckReduction(const OpContext& op, DType dtype) {
+  const std::string_view how = op.text("reduction", "none");
+  op.require(how == "none" || how == "add" || how == "mul" || how == "max" || how == "min" || how == "mean",
+             "Invalid scatter reduction: ", how);
+  const bool is_real = dtype != DType::kBool && dtype != DType::kString && dtype != DType::kComplex64 &&
+                       dtype != DType::kComplex128;
+  op.require(how != "mean" || is_real, "a mean requires an integer or floating-point type");
 }
 
 // Exporters assign to an entry of a list of sizes with a scatter.
 void Scatter(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output_like(0, x);
-  const bool assigns = Choice(op, "reduction", {"none", "add", "mul", "max", "min", "mean"}) == "none";
+  if (op.opset() >= 29) CheckReduction(op, x.dtype());
+  const bool assigns = op.text("reduction", "none") == "none";
   const auto indices = op.input(1).ints();
   const Span<Dim> updates = op.input(2).contents();
   if (x.rank() != 1 || !x.has_contents() || !indices || indices->size() != updates.size()) return;

@@ -83,7 +83,8 @@ void Tile(OpContext& op) {
   if (!repeats) return y.set_rank(x.rank());
   op.require_rank(x, repeats->size(), "for these repeats, the input");
   Dims shape;
-  for (int64_t axis = 0; axis < repeats->size(); ++axis) shape.push_back(x.dim(axis) * (*repeats)[axis]);
+  for (int64_t axis = 0; axis < repeats->size(); ++axis)
+    shape.push_back(SizeProduct(op, x.dim(axis), (*repeats)[axis]));
   y.set_shape(shape);
   const auto size = y.small_size();
   if (!x.has_contents() || !size) return;
@@ -124,7 +125,7 @@ void Pad(OpContext& op) {
   op.require(pads->size() == 2 * axes.size(), "there are ", pads->size(), " pads for ", axes.size(), " axes");
   Dims shape(x.shape());
   for (int64_t i = 0; i < axes.size(); ++i)
-    shape[axes[i]] = shape[axes[i]] + (*pads)[i] + (*pads)[i + axes.size()];
+    shape[axes[i]] = SizeSum(op, shape[axes[i]], SizeSum(op, (*pads)[i], (*pads)[i + axes.size()]));
   y.set_shape(shape);
 
   // Lists of sizes are padded too.
@@ -155,6 +156,7 @@ int64_t BlockSize(OpContext& op) {
   op.require_rank(op.input(0), 4, "the input");
   const int64_t block = op.integer("blocksize");
   op.require(block > 0, "blocksize must be positive");
+  SizeProduct(op, block, block);
   return block;
 }
 
@@ -205,6 +207,9 @@ std::optional<Dims> ConcatShape(OpContext& op, Span<const Value*> operands, int6
     }
   }
   shape[axis] = length.finish();
+  const auto is_fixed = [&](const Value* x) { return x->dim(axis).is_int(); };
+  op.require(shape[axis].is_known() || !std::all_of(operands.begin(), operands.end(), is_fixed),
+             "the length overflows int64");
   return shape;
 }
 

@@ -24,7 +24,9 @@ void Gemm(OpContext& op) {
   Output y = op.output(0, op.input(0).dtype());
   const Dims shape = GemmShape(op, op.input(0), op.input(1));
   const Value& c = op.input(2);
-  y.set_shape(c.has_rank() && op.opset() >= 7 ? op.broadcast_to(c.shape(), shape) : shape);
+  if (op.opset() >= 7) return y.set_shape(op.broadcast_to(c.shape(), shape));
+  const bool is_like_c = c.has_rank() && op.integer("broadcast", 0) == 0;
+  y.set_shape(is_like_c && !op.input(0).has_rank() ? op.broadcast_to(c.shape(), shape) : shape);
 }
 
 // From opset 29 on, A is a vector or any batch of them.
@@ -32,6 +34,7 @@ void BatchedGemm(OpContext& op) {
   const Value& a = op.input(0);
   const Value& b = op.input(1);
   Output y = op.output(0, a.dtype());
+  op.require_min_rank(a, 1, "A");
   op.require_rank(b, 2, "B");
   if (!a.has_rank()) return;
   Dims left(a.shape());
@@ -59,7 +62,7 @@ struct Subscript {
     if (has_ellipsis) after = text.substr(dots + 3);
     for (const char c : letters()) {
       op.require((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'),
-                 "the equation has a malformed term: ", text);
+                 "the equation has an unsupported character in ", text);
     }
   }
   std::string letters() const { return Text(before, after); }

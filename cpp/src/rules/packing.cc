@@ -38,7 +38,11 @@ Dim PackedLength(const OpContext& op, Dim count, DType storage) {
   }
   int64_t width = 0;
   for (int64_t largest = combinations - 1; largest > 0; largest /= 2) ++width;
-  return CeilDiv(CeilDiv(count, group) * width, BitWidth(storage));
+  const Dim groups = CeilDiv(count, group);
+  const int64_t word = BitWidth(storage);
+  // In two parts, since the number of bits may overflow where that of words does not.
+  const Dim runs = groups.is_int() ? FloorDiv(groups, word) : 0;
+  return runs * width + CeilDiv((groups - runs * word) * width, word);
 }
 
 void Pack(OpContext& op) {

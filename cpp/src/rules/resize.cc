@@ -67,9 +67,12 @@ void Resize(OpContext& op) {
   const auto is_certain = [&](int64_t input) {
     return IsGiven(op, input) && op.input(input).size().is_int();
   };
-  op.require(!is_certain(kScales) || !is_certain(kSizes), "both scales and sizes are given");
+  // Before opset 13 the scales cannot be omitted, so a placeholder may stand there.
+  const bool has_scales =
+      is_certain(kScales) && (op.opset() >= 13 || op.input(kScales).has_contents() || !is_certain(kSizes));
+  op.require(!has_scales || !is_certain(kSizes), "both scales and sizes are given");
   op.require(IsGiven(op, kScales) || IsGiven(op, kSizes), "neither scales nor sizes are given");
-  const bool by_size = IsGiven(op, kSizes) && !is_certain(kScales);
+  const bool by_size = IsGiven(op, kSizes) && !has_scales;
   const Value& list = op.input(by_size ? kSizes : kScales);
   int64_t rank = x.rank();
   if (rank < 0 && !op.has("axes") && list.has_contents()) rank = list.contents().size();

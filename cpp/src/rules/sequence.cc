@@ -110,7 +110,7 @@ void SplitToSequence(OpContext& op) {
 
   op.require(split.rank() <= 1, "split must be a scalar or a list");
   const Dim chunk = split.rank() == 0 ? split.scalar() : Dim::Unknown();
-  op.require_at_most(1, chunk, "the chunk size");
+  op.require_at_most(1, chunk, "a chunk size, which must be greater than zero,");
   // Given a chunk size, onnxruntime drops the axis as keepdims asks, and the standard keeps it.
   if (!keeps_dims && split.rank() != 1) {
     return op.set_output(0, Value::Sequence(any, CeilDiv(size, chunk), arena));
@@ -121,7 +121,9 @@ void SplitToSequence(OpContext& op) {
     for (const Dim length : *sizes) {
       op.require_at_most(0, length, "a size");
       items.push_back(part(length));
+      const bool is_fixed = total.is_int() && length.is_int();
       total = total + length;
+      op.require(total.is_int() || !is_fixed, "Sum of split values is too large");
     }
     op.unify(total, size, "the sum of the sizes and the dimension");
     return op.set_output(0, Value::SequenceOf(items, any, arena));
@@ -163,7 +165,7 @@ void ConcatFromSequence(OpContext& op) {
 }
 
 void Optional(OpContext& op) {
-  op.require(op.has_input(0) || op.has("type"), "needs an input or the attribute 'type'");
+  op.require(op.has_input(0) || op.has("type"), "needs either an input or the type attribute");
   op.set_output(
       0, Value::Optional(op.has_input(0) ? op.input(0) : op.type("type"), op.has_input(0), op.arena()));
 }

@@ -58,6 +58,7 @@ void Stft(OpContext& op) {
   const int64_t onesided = op.integer("onesided");
   op.require(onesided == 0 || onesided == 1, "onesided must be 0 or 1");
   op.require(onesided == 0 || signal.dim(2) != 2, "a complex signal has no one-sided transform");
+  op.unify(op.input(1).size(), 1, "the number of elements in frame_step and 1");
   const Dim step = SizeArgument(op, 1);
   op.require(step != 0, "frame_step must be positive");
   Dim frame = op.has_input(3) ? SizeArgument(op, 3) : op.has_input(2) ? Dim::Unknown() : signal.dim(1);

@@ -92,9 +92,12 @@ Dims EqualParts(OpContext& op, Dim size) {
   op.require(op.opset() < 18 || op.has("num_outputs") || op.has_input(1),
              "split or num_outputs must be given");
   if (!op.has("num_outputs")) return Dims::Filled(count, DivideEvenly(op, size, count));
-  op.require(op.integer("num_outputs") == count, "num_outputs is not the number of outputs");
-  Dims parts = Dims::Filled(count, CeilDiv(size, count));
-  parts[-1] = size - parts[0] * (count - 1);
+  // Trailing outputs may be left out.
+  const int64_t whole = op.integer("num_outputs");
+  op.require(whole >= count, "num_outputs is less than the number of outputs");
+  Dims parts = Dims::Filled(count, CeilDiv(size, whole));
+  const Dim rest = size - parts[0] * (count - 1);
+  parts[-1] = whole == count ? rest : op.min(parts[0], rest);
   // Runtimes disagree when the full parts do not fit.
   return parts[-1].is_int() && parts[-1].constant() < 0 ? Dims::Filled(count, Dim::Unknown()) : parts;
 }

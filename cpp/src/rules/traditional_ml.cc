@@ -203,9 +203,18 @@ void TreeEnsembleClassifier(OpContext& op) {
 void LinearRegressor(OpContext& op) { Regress(op, DType::kFloat, Count(op, "targets")); }
 void SVMRegressor(OpContext& op) { Regress(op, DType::kFloat, 1); }
 void TreeEnsembleRegressor(OpContext& op) { Regress(op, DType::kFloat, Count(op, "n_targets")); }
-void TreeEnsemble(OpContext& op) { Regress(op, op.input(0).dtype(), Count(op, "n_targets")); }
+void TreeEnsemble(OpContext& op) {
+  const bool by_weights = !op.input(0).is_typed() && op.has("leaf_weights");
+  Regress(op, by_weights ? op.tensor("leaf_weights").dtype() : op.input(0).dtype(), Count(op, "n_targets"));
+}
 
 // What runtimes add
+
+void CheckCategories(OpContext& op) {
+  op.require(op.has("cats_int64s") && op.has("cats_strings") &&
+                 op.list_size("cats_int64s") == op.list_size("cats_strings"),
+             "cats_int64s and cats_strings must be given, and equally long");
+}
 
 // Where the standard gives a vector, onnxruntime gives one row.
 void VectorAsRow(OpContext& op) {
@@ -267,7 +276,7 @@ constexpr MlOperator kOperators[] = {
     {"ArrayFeatureExtractor", 1, ArrayFeatureExtractor, Then<ArrayFeatureExtractor, VectorAsRow>},
     {"Binarizer", 1, SameAsInput},
     {"CastMap", 1, CastMap, Then<CastMap, VectorAsRow>},
-    {"CategoryMapper", 1, CategoryMapper},
+    {"CategoryMapper", 1, CategoryMapper, Then<CategoryMapper, CheckCategories>},
     {"DictVectorizer", 1, DictVectorizer, DictVectorizerInModel},
     {"FeatureVectorizer", 1, FeatureVectorizer},
     {"Imputer", 1, SameAsInput},

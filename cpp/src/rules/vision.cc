@@ -23,6 +23,7 @@ void MaxRoiPool(OpContext& op) {
   Dim batch_and_corners = 5;
   UnifyShape(op, op.input(1), {nullptr, &batch_and_corners}, "rois");
   const Ints pooled = op.ints("pooled_shape");
+  if (pooled.size() != 2 && !op.input(0).has_rank()) return;
   op.require(pooled.size() == 2 && pooled[0] > 0 && pooled[1] > 0, "pooled_shape must be two positive sizes");
   y.set_shape({op.input(1).dim(0), x.dim(1), pooled[0], pooled[1]});
 }
@@ -70,8 +71,12 @@ void Col2Im(OpContext& op) {
   if (!axes.is_int() || axes.constant() > kMaxRank) return;
   const Dims open = Dims::Filled(axes.constant(), Dim::Unknown());
   const Dims block = ListOf(op.input(2)).value_or(open);
-  for (const Dim side : block) op.require_at_most(1, side, "a side of the block");
-  Dims shape{x.dim(0), FloorDiv(x.dim(1), Product(block))};
+  Dim area = 1;
+  for (const Dim side : block) {
+    op.require_at_most(1, side, "a side of the block");
+    area = SizeProduct(op, area, side);
+  }
+  Dims shape{x.dim(0), FloorDiv(x.dim(1), area)};
   shape.append(ListOf(op.input(1)).value_or(open));
   y.set_shape(shape);
 }

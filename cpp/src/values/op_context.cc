@@ -121,12 +121,13 @@ const proto::Graph& OpContext::graph(std::string_view name) const {
 }
 
 void OpContext::require_rank(const Value& value, int64_t rank, const char* what) const {
-  if (value.has_rank() && value.rank() != rank) fail(what, " must have rank ", rank, ", not ", value.rank());
+  if (value.has_rank() && value.rank() != rank)
+    fail(what, " must have rank ", rank, ", not rank ", value.rank(), " and shape ", value.shape());
 }
 
 void OpContext::require_min_rank(const Value& value, int64_t rank, const char* what) const {
   if (value.has_rank() && value.rank() < rank)
-    fail(what, " must have rank ", rank, " or more, not ", value.rank());
+    fail(what, " must have rank at least ", rank, ", not rank ", value.rank(), " and shape ", value.shape());
 }
 
 Ints OpContext::axes(Span<int64_t> axes, int64_t rank) const {

@@ -126,35 +126,44 @@ def unregister_rule(domain: str, op_type: str) -> None:
     core.set_has_rules(bool(_rules))
 
 
+def _add_input(graph: onnx.GraphProto, name: str, value: TypeProto, known: RuleInput) -> None:
+    """Gives onnx the contents too: numbers as data, and symbolic sizes as what it has propagated."""
+    dtype, shape, contents = known
+    is_sizes = dtype == TensorProto.INT64 and shape is not None and len(shape) == 1
+    if shape is not None and contents is not None and not any(isinstance(item, Dim) for item in contents):
+        graph.initializer.append(helper.make_tensor(name, dtype, shape, contents))  # type: ignore[arg-type]
+    elif is_sizes and contents is not None:
+        dims = [
+            item if isinstance(item, int) else None if "?" in str(item) else str(item) for item in contents
+        ]
+        graph.input.append(helper.make_tensor_value_info(f"{name}.shaped", dtype, dims))
+        graph.node.append(helper.make_node("Shape", [f"{name}.shaped"], [name]))
+        return
+    graph.input.add(name=name, type=value)
+
+
 def _apply_schema(schema: onnx.defs.OpSchema, check_type: bool, op: RuleContext) -> None:
     """Has onnx run the schema's function, whose context only onnx can make, on a model of this node."""
-    model = helper.make_model(
-        onnx.GraphProto(
-            node=[op.node], output=[ValueInfoProto(name=name) for name in op.node.output if name]
-        ),
-        opset_imports=[helper.make_opsetid(schema.domain, op.opset or schema.since_version)],
-    )
-    if schema.domain:
-        model.opset_import.add(domain="", version=onnx.defs.onnx_opset_version())
+    versions = {"": onnx.defs.onnx_opset_version(), schema.domain: op.opset or schema.since_version}
+    imports = [helper.make_opsetid(*entry) for entry in versions.items()]
+    model = onnx.ModelProto(ir_version=onnx.IR_VERSION, opset_import=imports)
     for name, index in {name: index for index, name in enumerate(op.node.input) if name}.items():
-        model.graph.input.add(name=name, type=op.input_type(index))
-        dtype, shape, contents = op.inputs[index]
-        if shape is not None and contents is not None and not any(isinstance(x, Dim) for x in contents):
-            model.graph.initializer.append(helper.make_tensor(name, dtype, shape, contents))  # type: ignore[arg-type]
+        _add_input(model.graph, name, op.input_type(index), op.inputs[index])
+    model.graph.node.append(op.node)
+    model.graph.output.extend(ValueInfoProto(name=name) for name in op.node.output if name)
     # An input without a type is not this node's fault, nor is an outer value that its subgraph misses.
     is_whole = all(value.type.WhichOneof("value") for value in model.graph.input) and not any(
         attribute.HasField("g") for attribute in op.node.attribute
     )
     try:
-        types = {value.name: value.type for value in _apply_schemas(model, check_type, is_whole).graph.output}
+        outputs = _apply_schemas(model, check_type, is_whole, True).graph.output
     except InferenceError as error:
         if not check_type:
             raise
-        _apply_schemas(model, False, is_whole)  # raises, unless only the types were at fault
+        _apply_schemas(model, False, is_whole, True)  # raises, unless only the types were at fault
         raise _BrokenConstraint(str(error)) from None
-    for index, name in enumerate(op.node.output):
-        if name:
-            op.set_output_type(index, types[name])
+    for index, output in zip((i for i, name in enumerate(op.node.output) if name), outputs, strict=True):
+        op.set_output_type(index, output.type)
 
 
 def _run(rule: Rule, opset: int | None, call: core.Call) -> str | None:

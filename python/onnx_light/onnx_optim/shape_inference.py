@@ -62,7 +62,12 @@ def infer_shapes(
         return _messages.annotated(model, settings)
     if isinstance(model, bytes):
         return _messages.parse(_core.infer_bytes(model, settings))
-    raise TypeError(f"infer_shapes takes a ModelProto or bytes, not {type(model).__name__}")
+    advice = (
+        " For Model paths (str or os.PathLike), use infer_shapes_path()."
+        if isinstance(model, str | os.PathLike)
+        else ""
+    )
+    raise TypeError(f"infer_shapes takes a ModelProto or bytes, not {type(model).__name__}.{advice}")
 
 
 def infer_shapes_model(
