@@ -1,11 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/span.h"
 
 namespace onnx_light::core {
@@ -43,13 +43,14 @@ class Arena {
   static constexpr size_t kAlignment = 8;
 
   void add_block(size_t bytes) {
-    // Blocks stay below the size at which malloc maps fresh pages, which fault on every call.
-    left_ = std::max(bytes + kAlignment, std::clamp<size_t>(held_, 4 << 10, 96 << 10));
+    // At first, blocks stay below the size at which malloc maps fresh pages, which fault on every call.
+    const size_t usual = held_ < 2 * kHugePage ? std::clamp<size_t>(held_, 4 << 10, 96 << 10) : 2 * kHugePage;
+    left_ = std::max(bytes + kAlignment, usual);
     held_ += left_;
-    next_ = blocks_.emplace_back(new char[left_]).get();
+    next_ = blocks_.emplace_back(NewBlock(left_)).get();
   }
 
-  std::vector<std::unique_ptr<char[]>> blocks_;
+  std::vector<Block> blocks_;
   char* next_ = nullptr;
   size_t left_ = 0;
   size_t held_ = 0;

@@ -60,6 +60,10 @@ const char* Map(const fs::path& path, size_t size) {
   const int error = errno;
   ::close(file);
   if (view == MAP_FAILED) Fail("cannot read", path, error);
+#ifdef MADV_NOHUGEPAGE
+  // Otherwise reading the header of each tensor brings in megabytes of its data.
+  madvise(view, size, MADV_NOHUGEPAGE);
+#endif
   return static_cast<const char*>(view);
 }
 

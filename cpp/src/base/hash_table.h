@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
-#include <vector>
+
+#include "base/memory.h"
 
 namespace onnx_light::core {
 
@@ -53,7 +54,7 @@ class HashTable {
   // `make` must not use this table.
   template <class Matches, class Make>
   T* find_or_add(uint64_t hash, Matches matches, Make make) {
-    reserve(size_ + 1);
+    reserve(slots_.empty() ? 20 : size_ + 1);
     Slot& slot = slots_[locate(hash, matches)];
     if (!slot.item) {
       slot = {hash, make()};
@@ -61,6 +62,9 @@ class HashTable {
     }
     return slot.item;
   }
+
+  // Starts loading the place of `hash`, which in a large table is not in the cache.
+  void prefetch(uint64_t hash) const { Prefetch(slots_.data() + home(hash)); }
 
   void reserve(size_t count) {
     if (3 * count > 2 * slots_.size()) rehash(count);
@@ -72,10 +76,12 @@ class HashTable {
     T* item;
   };
 
+  size_t home(uint64_t hash) const { return (hash >> 24) & (slots_.size() - 1); }
+
   template <class Matches>
   size_t locate(uint64_t hash, Matches matches) const {
     const size_t mask = slots_.size() - 1;
-    size_t index = (hash >> 24) & mask;
+    size_t index = home(hash);
     while (slots_[index].item && !(slots_[index].hash == hash && matches(*slots_[index].item))) {
       index = (index + 1) & mask;
     }
@@ -83,16 +89,16 @@ class HashTable {
   }
 
   void rehash(size_t count) {
-    size_t capacity = 32;
+    size_t capacity = 4;
     while (2 * capacity < 3 * count) capacity *= 2;
-    std::vector<Slot> old(capacity);
+    LargeVector<Slot> old(capacity);
     old.swap(slots_);
     for (const Slot& slot : old) {
       if (slot.item) slots_[locate(slot.hash, [](const T&) { return false; })] = slot;
     }
   }
 
-  std::vector<Slot> slots_;
+  LargeVector<Slot> slots_;
   size_t size_ = 0;
 };
 

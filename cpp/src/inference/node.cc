@@ -60,7 +60,8 @@ class Walker::NodeRun final : GraphRunner {
   bool gather_inputs(std::vector<int32_t>* waits_for) {
     const size_t waiting = waits_for ? waits_for->size() : 0;
     facts_ = scope_.facts;
-    for (const std::string_view name : node_.inputs) {
+    for (const std::string_view& name : node_.inputs) {
+      if (node_.inputs.end() - &name > Scope::kLookAhead) scope_.expect((&name)[Scope::kLookAhead]);
       const Slot* slot = name.empty() ? nullptr : scope_.find(name);
       if (slot && slot->state == Slot::kReady && !slot->is_defined_twice) {
         inputs_.push_back(&slot->value);

@@ -38,6 +38,7 @@ class Scope {
   void reserve(int64_t count) {
     chunks_.emplace_back().reserve(static_cast<size_t>(count));
     by_name_.reserve(size_ + static_cast<size_t>(count));
+    is_large_ |= count > 16384;
   }
 
   // If the name is taken, lookups keep finding the earlier slot, and both are marked.
@@ -54,6 +55,12 @@ class Scope {
     return slot;
   }
 
+  // Call this some names ahead of adding or finding `name`.
+  void expect(std::string_view name) const {
+    if (is_large_) by_name_.prefetch(HashText(name));
+  }
+  static constexpr int64_t kLookAhead = 8;
+
   Slot* find_here(std::string_view name) const { return by_name_.find(HashText(name), Named{name}); }
   Slot* find(std::string_view name) const {
     const uint64_t hash = HashText(name);
@@ -66,7 +73,7 @@ class Scope {
   // In the order in which they were added.
   template <class Use>
   void for_each(Use use) const {
-    for (const std::vector<Slot>& chunk : chunks_) std::for_each(chunk.begin(), chunk.end(), use);
+    for (const LargeVector<Slot>& chunk : chunks_) std::for_each(chunk.begin(), chunk.end(), use);
   }
 
   const Frame frame;
@@ -83,9 +90,10 @@ class Scope {
     bool operator()(const Slot& slot) const { return slot.name == name; }
   };
 
-  std::vector<std::vector<Slot>> chunks_;
+  std::vector<LargeVector<Slot>> chunks_;
   HashTable<Slot> by_name_;
   size_t size_ = 0;
+  bool is_large_ = false;
 };
 
 }  // namespace onnx_light::core

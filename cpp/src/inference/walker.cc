@@ -12,6 +12,10 @@ constexpr int64_t kVisitsPerNode = 32;
 
 int64_t SlotCount(const proto::Graph& graph) { return graph.inputs.size() + graph.initializers.size(); }
 
+const proto::Node& NodeAhead(const proto::Graph& graph, int64_t index) {
+  return graph.nodes[std::min(index + Scope::kLookAhead, graph.nodes.size() - 1)];
+}
+
 bool AllInitializersAreInputs(const proto::Graph& graph, const Scope& inputs) {
   return std::all_of(graph.initializers.begin(), graph.initializers.end(),
                      [&](const proto::Tensor& tensor) { return inputs.find_here(tensor.name) != nullptr; });
@@ -189,6 +193,7 @@ void Walker::infer_nodes(const proto::Graph& graph, Scope& scope) {
   scope.reserve(output_count);
   std::vector<Slot*> outputs_of(static_cast<size_t>(graph.nodes.size()));
   for (int32_t index = 0; index < graph.nodes.size(); ++index) {
+    for (const std::string_view name : NodeAhead(graph, index).outputs.first(1)) scope.expect(name);
     Slot*& first = outputs_of[static_cast<size_t>(index)];
     for (const std::string_view name : graph.nodes[index].outputs) {
       Slot& slot = scope.add(name);
@@ -209,6 +214,7 @@ void Walker::infer_nodes(const proto::Graph& graph, Scope& scope) {
     if (!stack.empty()) stack.pop_back();
     Progress& state = progress[static_cast<size_t>(index)];
     if (state == kDone) continue;
+    for (const std::string_view name : NodeAhead(graph, index).inputs.first(2)) scope.expect(name);
     const size_t height = stack.size();
     // The second time round, an input that is still missing is part of a cycle.
     if (try_node(graph.nodes[index], scope, outputs_of[static_cast<size_t>(index)],

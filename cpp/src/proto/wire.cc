@@ -45,8 +45,8 @@ const char* Reader::SkipGroup(uint32_t tag, const char* at, const char* end) {
 }
 
 void Writer::grow(size_t extra) {
-  capacity_ = std::max({size_ + extra, 2 * capacity_, size_t{128}});
-  std::unique_ptr<char[]> data(new char[capacity_]);
+  capacity_ = std::max({size_ + extra, 2 * capacity_, size_t{64}});
+  Block data = NewBlock(capacity_);
   bytes().copy(data.get(), size_);
   data_ = std::move(data);
 }

@@ -4,8 +4,9 @@
 
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <string_view>
+
+#include "base/memory.h"
 
 namespace onnx_light::core::proto {
 
@@ -190,7 +191,7 @@ class Writer {
   void grow(size_t extra);
   void widen_length(size_t start);
 
-  std::unique_ptr<char[]> data_;
+  Block data_;
   size_t size_ = 0;
   size_t capacity_ = 0;
 };
