@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 from onnx import numpy_helper
 from onnx.checker import ValidationError
-from onnx_light.onnx_optim.shape_inference import infer_shapes_path
+from onnx_light.onnx_optim.shape_inference import infer_shapes, infer_shapes_path
 
 pytestmark = pytest.mark.filterwarnings("ignore:The onnxtxt format")
 
@@ -154,3 +154,13 @@ from onnx_light.onnx_optim import _files
 print(_files.infer_file(*sys.argv[1:], {}), {"onnx", "numpy"} & set(sys.modules))"""
     command = [sys.executable, "-c", script, tmp_path / "m.onnx", tmp_path / "b" / "m.onnx"]
     assert subprocess.check_output(command, text=True).strip() == "(2, 0, 0) set()"
+
+
+def test_a_model_in_memory_may_be_over_2_gb():
+    model = make_model()
+    weights = bytes(2**27)
+    for index in range(17):
+        model.graph.initializer.add(name=f"big{index}", data_type=2, dims=[len(weights)], raw_data=weights)
+    result = infer_shapes(model)
+    assert output_dims(result) == ["2*N", 2]
+    assert result.graph.initializer[-1].raw_data == weights
