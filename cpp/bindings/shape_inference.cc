@@ -3,7 +3,6 @@
 
 #include "bindings.h"
 #include "inference/model_file.h"
-#include "proto/external.h"
 
 namespace onnx_light::bindings {
 namespace {
@@ -22,25 +21,22 @@ void WithoutGil(size_t model_size, Work work) {
 
 py::bytes ToBytes(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
-py::tuple SummaryOf(InferredModel& model) {
-  const InferredModel::Summary summary = model.summary();
+py::tuple ToTuple(const InferredModel::Summary& summary) {
   return py::make_tuple(summary.exact, summary.partial, summary.unknown);
 }
 
-std::unique_ptr<InferredModel> Infer(std::string_view bytes, const py::dict& keywords) {
+py::bytes Annotated(const py::bytes& model, const py::dict& keywords, InferredModel::Lists lists,
+                    InferredModel::Summary* summary = nullptr) {
+  const std::string_view bytes(model);
   core::Settings settings = ToSettings(keywords);
-  std::unique_ptr<InferredModel> model;
+  std::optional<InferredModel> inferred;
+  std::optional<core::proto::SplicedModel> spliced;
   WithoutGil(bytes.size(), [&] {
-    model = std::make_unique<InferredModel>(bytes, std::move(settings));
-    model->patches();
+    spliced.emplace(inferred.emplace(bytes, std::move(settings)).annotated(lists));
+    if (summary) *summary = inferred->summary();
   });
-  return model;
-}
-
-py::bytes Annotated(InferredModel& model, InferredModel::Lists lists) {
-  const core::proto::SplicedModel spliced = model.annotated(lists);
-  py::bytes result(nullptr, spliced.size());
-  spliced.copy_to(PyBytes_AS_STRING(result.ptr()));
+  py::bytes result(nullptr, spliced->size());
+  spliced->copy_to(PyBytes_AS_STRING(result.ptr()));
   return result;
 }
 
@@ -84,14 +80,18 @@ core::Settings ToSettings(const py::dict& keywords) {
 
 void BindShapeInference(py::module_ module) {
   module.def("infer_bytes", [](const py::bytes& model, const py::dict& settings) {
-    return Annotated(*Infer(std::string_view(model), settings), InferredModel::Lists::kPacked);
+    return Annotated(model, settings, InferredModel::Lists::kPacked);
   });
   module.def("infer_bytes_with_summary", [](const py::bytes& model, const py::dict& settings) {
-    const auto inferred = Infer(std::string_view(model), settings);
-    return py::make_tuple(Annotated(*inferred, InferredModel::Lists::kAsStored), SummaryOf(*inferred));
+    InferredModel::Summary summary;
+    const py::bytes annotated = Annotated(model, settings, InferredModel::Lists::kAsStored, &summary);
+    return py::make_tuple(annotated, ToTuple(summary));
   });
-  module.def("infer_patches", [](const py::bytes& model, const py::dict& settings) {
-    const auto inferred = Infer(std::string_view(model), settings);
+  module.def("infer_patches", [](const py::bytes& model, const py::dict& keywords) {
+    const std::string_view bytes(model);
+    core::Settings settings = ToSettings(keywords);
+    std::optional<InferredModel> inferred;
+    WithoutGil(bytes.size(), [&] { inferred.emplace(bytes, std::move(settings)).patches(); });
     py::list listed;
     ListPatches(inferred->graph(), inferred->patches(), py::tuple(), listed);
     return listed;
@@ -106,11 +106,9 @@ void BindShapeInference(py::module_ module) {
       summary = file.inferred().summary();
       file.save(target);
     }
-    return py::make_tuple(summary.exact, summary.partial, summary.unknown);
+    return ToTuple(summary);
   });
-  module.def("uses_external_data", [](const std::filesystem::path& path) {
-    return core::proto::UsesExternalData(core::MappedFile(path).bytes());
-  });
+  module.def("uses_external_data", &core::UsesExternalData);
   module.def("write_file", [](const std::filesystem::path& path, const py::bytes& content) {
     core::WriteFile(path, {std::string_view(content)});
   });

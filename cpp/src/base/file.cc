@@ -61,7 +61,7 @@ const char* Map(const fs::path& path, size_t size) {
   ::close(file);
   if (view == MAP_FAILED) Fail("cannot read", path, error);
 #ifdef MADV_NOHUGEPAGE
-  // Otherwise reading the header of each tensor brings in megabytes of its data.
+  // Part of a huge page could not be released.
   madvise(view, size, MADV_NOHUGEPAGE);
 #endif
   return static_cast<const char*>(view);
@@ -69,9 +69,12 @@ const char* Map(const fs::path& path, size_t size) {
 
 void Unmap(std::string_view bytes) { munmap(const_cast<char*>(bytes.data()), bytes.size()); }
 
+// Only the pages that lie wholly inside.
 void Evict(std::string_view bytes) {
-  const size_t lead = reinterpret_cast<uintptr_t>(bytes.data()) % static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  madvise(const_cast<char*>(bytes.data() - lead), bytes.size() + lead, MADV_DONTNEED);
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t lead = (page - reinterpret_cast<uintptr_t>(bytes.data()) % page) % page;
+  if (bytes.size() < lead + page) return;
+  madvise(const_cast<char*>(bytes.data() + lead), (bytes.size() - lead) / page * page, MADV_DONTNEED);
 }
 
 std::FILE* CreateNew(const fs::path& path) { return std::fopen(path.c_str(), "wbx"); }
@@ -85,7 +88,8 @@ bool WritePieces(std::FILE* file, const std::vector<std::string_view>& pieces, c
     for (size_t at = 0; at < piece.size(); at += kChunk) {
       const std::string_view chunk = piece.substr(at, kChunk);
       if (std::fwrite(chunk.data(), 1, chunk.size(), file) != chunk.size()) return false;
-      if (source && piece.size() >= kChunk) source->release(chunk);
+      // Reading a chunk can map the end of the one before again.
+      if (source && at > 0) source->release(piece.substr(at - kChunk, 2 * kChunk));
     }
   }
   return std::fflush(file) == 0;

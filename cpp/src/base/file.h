@@ -17,7 +17,7 @@ class MappedFile {
   ~MappedFile() { close(); }
 
   std::string_view bytes() const { return bytes_; }
-  // Lets go of the memory behind `part` if it lies in this file. It can still be read.
+  // Lets go of the pages inside `part` if it lies in this file. It can still be read.
   void release(std::string_view part) const;
   void close();
 

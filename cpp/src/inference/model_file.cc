@@ -2,6 +2,9 @@
 
 #include <charconv>
 
+#include "proto/fields.h"
+#include "proto/tensor_scan.h"
+
 namespace onnx_light::core {
 namespace {
 
@@ -20,8 +23,33 @@ std::unique_ptr<MappedFile> OpenInside(const fs::path& folder, std::string_view 
   }
 }
 
+constexpr size_t kSmallestWeight = size_t{16} << 10;
+
+// Reading a tensor's header can map megabytes of the data around it. This scan lets go of those as
+// it advances, and keeps the headers, so that later passes map nothing more.
+template <class Use>
+void ScanTensors(const MappedFile& file, size_t shortest, Use use) {
+  std::vector<std::string_view> earlier;
+  std::vector<std::string_view> recent;
+  // Pages are mapped backwards too, so each weight is released twice.
+  const auto sweep = [&] {
+    for (const auto* weights : {&earlier, &recent}) {
+      for (const std::string_view weight : *weights) file.release(weight);
+    }
+    earlier = std::exchange(recent, {});
+  };
+  proto::ForEachTensorField(file.bytes(), shortest, [&](const proto::Reader& field) {
+    use(field);
+    if (field.bytes().size() < kSmallestWeight) return;
+    recent.push_back(field.bytes());
+    if (static_cast<size_t>(recent.back().data() - recent.front().data()) >= kHugePage) sweep();
+  });
+  sweep();
+}
+
 std::string_view ModelBytes(const MappedFile& file) {
   if (file.bytes().empty()) proto::Malformed("the file is empty");
+  if (file.bytes().size() > 4 * kHugePage) ScanTensors(file, kSmallestWeight, [](const proto::Reader&) {});
   return file.bytes();
 }
 
@@ -49,6 +77,14 @@ ExternalReader ExternalReaderFor(const fs::path& folder) {
         if (!last->file || offset > last->file->bytes().size()) return {};
         return std::string(last->file->bytes().substr(offset, size));
       };
+}
+
+bool UsesExternalData(const fs::path& model) {
+  bool found = false;
+  ScanTensors(MappedFile(model), 0, [&](const proto::Reader& field) {
+    found |= field.tag() == proto::BytesTag(proto::tensor_field::kExternalData);
+  });
+  return found;
 }
 
 InferredFile::InferredFile(const fs::path& path, Settings settings)

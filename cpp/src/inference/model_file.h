@@ -8,6 +8,9 @@ namespace onnx_light::core {
 // Reads small tensors from the data files in `folder`, and from nowhere else.
 ExternalReader ExternalReaderFor(const std::filesystem::path& folder);
 
+// Whether some tensor of the binary model is stored in another file.
+bool UsesExternalData(const std::filesystem::path& model);
+
 // A binary model file, mapped and inferred.
 class InferredFile {
  public:

@@ -1,9 +1,8 @@
-#include "proto/external.h"
+#include "proto/tensor_scan.h"
 
 #include <vector>
 
 #include "proto/fields.h"
-#include "proto/wire.h"
 
 namespace onnx_light::core::proto {
 namespace {
@@ -41,20 +40,22 @@ constexpr Link kLinks[] = {
 
 }  // namespace
 
-bool UsesExternalData(std::string_view model) {
-  std::vector<std::pair<Message, std::string_view>> pending{{kModel, model}};
-  while (!pending.empty()) {
-    const auto [message, bytes] = pending.back();
-    pending.pop_back();
-    for (Reader field(bytes); field.next();) {
-      if (message == kTensor && field.tag() == BytesTag(tensor_field::kExternalData)) return true;
-      for (const Link& link : kLinks) {
-        if (link.from == message && field.tag() == BytesTag(link.field))
-          pending.emplace_back(link.to, field.bytes());
-      }
+void ForEachTensorField(std::string_view model, size_t shortest,
+                        const std::function<void(const Reader&)>& use) {
+  std::vector<std::pair<Message, Reader>> open{{kModel, Reader(model)}};
+  while (!open.empty()) {
+    if (!open.back().second.next()) {
+      open.pop_back();
+      continue;
+    }
+    const auto [message, field] = open.back();
+    if (field.tag() != BytesTag(field.tag() >> 3) || field.bytes().size() < shortest) continue;
+    if (message == kTensor) use(field);
+    for (const Link& link : kLinks) {
+      if (link.from == message && field.tag() == BytesTag(link.field))
+        open.emplace_back(link.to, field.bytes());
     }
   }
-  return false;
 }
 
 }  // namespace onnx_light::core::proto
