@@ -124,7 +124,7 @@ class _Patch:
             ours = symbolic_shape_infer.SymbolicShapeInferenceHelper
             if theirs := vars(module).get(ours.__name__):
                 self._replace([(theirs, type(ours.__name__, (ours,), {}))])
-        elif engine := vars(module).get("SymbolicShapeInference"):
+        elif (engine := vars(module).get("SymbolicShapeInference")) and "infer_shapes" in vars(engine):
             # The class stays, since others derive from it. Its own steps cannot read formulas.
             self._set(
                 engine, "infer_shapes", staticmethod(symbolic_shape_infer.SymbolicShapeInference.infer_shapes)
