@@ -54,7 +54,7 @@ class HashTable {
   // `make` must not use this table.
   template <class Matches, class Make>
   T* find_or_add(uint64_t hash, Matches matches, Make make) {
-    reserve(slots_.empty() ? 20 : size_ + 1);
+    reserve(slots_.empty() ? 16 : size_ + 1);
     Slot& slot = slots_[locate(hash, matches)];
     if (!slot.item) {
       slot = {hash, make()};
@@ -90,7 +90,8 @@ class HashTable {
 
   void rehash(size_t count) {
     size_t capacity = 4;
-    while (2 * capacity < 3 * count) capacity *= 2;
+    // Collisions cost mispredicted branches in a small table, and room costs cache misses in a large one.
+    while (2 * capacity < (count < 8192 ? 6 : 3) * count) capacity *= 2;
     LargeVector<Slot> old(capacity);
     old.swap(slots_);
     for (const Slot& slot : old) {

@@ -225,49 +225,51 @@ Attribute Parser::attribute(std::string_view bytes) {
 
 Node Parser::node(std::string_view bytes) {
   ++node_count_;
-  Node node;
-  node.bytes = bytes;
   SmallVector<std::string_view> inputs;
   SmallVector<std::string_view> outputs;
   SmallVector<std::string_view> attributes;
+  std::string_view name;
+  std::string_view op_type;
+  std::string_view domain;
+  std::string_view overload;
+  // Fields come in this order, which a chain of tests predicts better than a switch does.
   for (Reader field(bytes); field.next();) {
-    switch (field.tag()) {
-      case BytesTag(node_field::kInput):
-        inputs.push_back(field.bytes());
-        break;
-      case BytesTag(node_field::kOutput):
-        outputs.push_back(field.bytes());
-        break;
-      case BytesTag(node_field::kName):
-        node.name = field.bytes();
-        break;
-      case BytesTag(node_field::kOpType):
-        node.op_type = field.bytes();
-        break;
-      case BytesTag(node_field::kAttribute):
-        attributes.push_back(field.bytes());
-        break;
-      case BytesTag(node_field::kDomain):
-        node.domain = CanonicalDomain(field.bytes());
-        break;
-      case BytesTag(node_field::kOverload):
-        node.overload = field.bytes();
-        break;
-      default:
-        break;
+    const uint32_t tag = field.tag();
+    if (tag == BytesTag(node_field::kInput)) {
+      inputs.push_back(field.bytes());
+    } else if (tag == BytesTag(node_field::kOutput)) {
+      outputs.push_back(field.bytes());
+    } else if (tag == BytesTag(node_field::kName)) {
+      name = field.bytes();
+    } else if (tag == BytesTag(node_field::kOpType)) {
+      op_type = field.bytes();
+    } else if (tag == BytesTag(node_field::kAttribute)) {
+      attributes.push_back(field.bytes());
+    } else if (tag == BytesTag(node_field::kDomain)) {
+      domain = CanonicalDomain(field.bytes());
+    } else if (tag == BytesTag(node_field::kOverload)) {
+      overload = field.bytes();
     }
   }
-  node.inputs = arena_.copy(inputs.span());
-  node.outputs = arena_.copy(outputs.span());
   List<Attribute> parsed(arena_, attributes.size());
   for (const std::string_view stored : attributes) parsed.add([&] { return attribute(stored); });
-  node.attributes = parsed;
-  for (const Attribute& item : node.attributes) {
-    node.has_graph |= item.graph != nullptr;
-    node.has_reference |= item.is_reference;
+  bool has_graph = false;
+  bool has_reference = false;
+  for (const Attribute& item : Span<Attribute>(parsed)) {
+    has_graph |= item.graph != nullptr;
+    has_reference |= item.is_reference;
     has_long_list_ |= item.is_long_list();
   }
-  return node;
+  return {bytes,
+          name,
+          op_type,
+          domain,
+          overload,
+          arena_.copy(inputs.span()),
+          arena_.copy(outputs.span()),
+          parsed,
+          has_graph,
+          has_reference};
 }
 
 const Graph* Parser::graph(std::string_view bytes) {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
@@ -40,12 +39,13 @@ def _weights_are_inline(graph: GraphProto) -> bool | None:
 
     Looking at every node would cost as much as the inference, so those are sampled.
     """
-    initializers = graph.initializer
-    for tensor in itertools.chain(_sample(initializers, 6), initializers) if initializers else ():
-        if tensor.data_location or _is_weight(tensor):
-            return not tensor.data_location
+    for tensor in graph.initializer:
+        if tensor.data_location:
+            return False
+        if math.prod(tensor.dims) > _LARGEST_READ:
+            return True
     nodes = graph.node
-    for node in _sample(nodes, 8 + len(nodes) // 16):
+    for node in _sample(nodes, 4 + len(nodes) // 16):
         for attribute in node.attribute if node.op_type in _TENSOR_HOLDERS else ():
             if attribute.type == AttributeProto.GRAPH:
                 if (found := _weights_are_inline(attribute.g)) is not None:
