@@ -1,13 +1,15 @@
 cmake_minimum_required(VERSION 3.20)
 project(onnx_light VERSION 0.1.0 LANGUAGES CXX)
 
-option(ONNX_LIGHT_PYTHON "Build the Python extension" ${SKBUILD})
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+option(ONNX_LIGHT_INSTALL "Install the headers, the library and the CMake package" ${is_top_level})
+option(ONNX_LIGHT_PYTHON "Build the Python extension" OFF)
 option(ONNX_LIGHT_TESTS "Build the C++ tests" OFF)
 
 if(CMAKE_CXX_BYTE_ORDER STREQUAL "BIG_ENDIAN")
   message(FATAL_ERROR "onnx-light needs a little-endian processor")
 endif()
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
@@ -24,6 +26,18 @@ add_library(onnx_optim STATIC ${library_sources})
 add_library(onnx_light::onnx_optim ALIAS onnx_optim)
 target_compile_features(onnx_optim PUBLIC cxx_std_17)
 target_include_directories(onnx_optim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> PRIVATE cpp/src)
+
+if(ONNX_LIGHT_INSTALL)
+  include(GNUInstallDirs)
+  include(CMakePackageConfigHelpers)
+  set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/onnx_light)
+  install(TARGETS onnx_optim EXPORT onnx_light INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY cpp/include/ TYPE INCLUDE)
+  # The library depends on nothing, so its exported target is the whole package.
+  install(EXPORT onnx_light NAMESPACE onnx_light:: FILE onnx_lightConfig.cmake DESTINATION ${package_dir})
+  write_basic_package_version_file(onnx_lightConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  install(FILES ${PROJECT_BINARY_DIR}/onnx_lightConfigVersion.cmake DESTINATION ${package_dir})
+endif()
 
 if(ONNX_LIGHT_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)

@@ -22,6 +22,7 @@ void BindAnalysis(py::module_ module);
 // Finds the rules and schemas that users have registered, and `fallback`, if given, for unknown operators.
 std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check_type, py::handle fallback);
 
+void BindContext(py::module_ module);
 void BindFragments(py::module_ module);
 void BindRules(py::module_ module);
 void BindEager(py::module_ module);

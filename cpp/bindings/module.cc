@@ -41,6 +41,7 @@ PYBIND11_MODULE(_core, module) {
   BindRegistry(module.def_submodule("registry"));
   BindExpressions(module.def_submodule("expressions"));
   BindAnalysis(module.def_submodule("analysis"));
+  BindContext(module.def_submodule("context"));
   BindFragments(module.def_submodule("fragments"));
   BindRules(module.def_submodule("rules"));
   BindEager(module.def_submodule("eager"));

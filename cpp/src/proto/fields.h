@@ -3,8 +3,14 @@
 // The field numbers of onnx.proto.
 
 #include <cstdint>
+#include <string_view>
 
 namespace onnx_light::core::proto {
+
+// The default domain has two names.
+inline std::string_view CanonicalDomain(std::string_view domain) {
+  return domain == "ai.onnx" ? std::string_view() : domain;
+}
 
 // clang-format off
 namespace model_field { enum : uint8_t { kIrVersion = 1, kGraph = 7, kOpsetImport = 8, kFunction = 25 }; }

@@ -8,10 +8,6 @@
 namespace onnx_light::core::proto {
 namespace {
 
-std::string_view CanonicalDomain(std::string_view domain) {
-  return domain == "ai.onnx" ? std::string_view() : domain;
-}
-
 // An array in the arena that is filled once its size has been counted.
 template <class T>
 class List {

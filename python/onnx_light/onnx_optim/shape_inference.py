@@ -11,6 +11,7 @@ from onnx.shape_inference import GraphInferencer, InferenceContext, InferenceErr
 
 from . import _files, _messages
 from ._analysis import Analysis, analyze
+from ._context import OptimTensor, ShapesContext, TensorType
 from ._core import shape_inference as _core
 from ._fragments import infer_function_output_types, infer_node_outputs
 from ._rules import Dim, RuleContext, RuleInput, register_rule, unregister_rule
@@ -25,8 +26,11 @@ __all__ = [
     "InferenceContext",
     "InferenceError",
     "InvalidModelFile",
+    "OptimTensor",
     "RuleContext",
     "RuleInput",
+    "ShapesContext",
+    "TensorType",
     "analyze",
     "infer_function_output_types",
     "infer_node_outputs",

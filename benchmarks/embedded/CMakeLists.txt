@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(time_inference LANGUAGES CXX)
+find_package(onnx_light REQUIRED)
+add_executable(time_inference time_inference.cc)
+target_link_libraries(time_inference PRIVATE onnx_light::onnx_optim)

@@ -1,0 +1,42 @@
+#pragma once
+
+// Annotating a whole model. Every function throws InvalidModel for bytes that are no model, and
+// InferenceError where the options ask for it. Any number of threads may call them at once.
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string_view>
+
+#include "onnx_light/errors.h"
+#include "onnx_light/onnx_optim/optim_tensor.h"
+#include "onnx_light/onnx_pb.h"
+
+namespace onnx_light::onnx_optim {
+
+struct InferenceOptions {
+  /// Throw on a broken type constraint.
+  bool check_type = false;
+  /// Throw on a bad node or a provably false annotation, instead of leaving outputs open.
+  bool strict_mode = false;
+  /// Whether the value of an initializer that is also an input is used. Unset, it is used only if all
+  /// initializers are inputs.
+  std::optional<bool> trust_defaults;
+  /// Replace the shapes of inputs, by the input's name, and then fix or rename input dims, by the
+  /// dim's name. A name that the model lacks throws std::invalid_argument.
+  std::map<std::string, OptimShape> input_shapes;
+  std::map<std::string, OptimDim> dims;
+};
+
+/// Returns the serialized model with its annotations. All its other bytes stay as they are.
+std::string InferShapes(std::string_view model_bytes, const InferenceOptions& options = {});
+
+/// Annotates in place.
+void InferShapes(ModelProto& model, const InferenceOptions& options = {});
+
+/// From file to file; in place without an `output_path`. A failure never damages a file.
+/// Also throws std::filesystem::filesystem_error.
+void InferShapesPath(const std::filesystem::path& model_path, const std::filesystem::path& output_path = {},
+                     const InferenceOptions& options = {});
+
+}  // namespace onnx_light::onnx_optim

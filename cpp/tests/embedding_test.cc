@@ -1,0 +1,140 @@
+// Messages, whole models, users' rules and the analysis, through the public headers alone.
+
+#include "check.h"
+#include "onnx_light/onnx_optim/analysis.h"
+#include "onnx_light/onnx_optim/rules.h"
+#include "onnx_light/onnx_optim/shapes/shapes_context.h"
+
+namespace {
+
+using namespace onnx_light::onnx_optim;
+using namespace std::string_literals;
+
+onnx::NodeProto Node(const char* op_type, const std::vector<std::string>& inputs, const char* output) {
+  onnx::NodeProto node;
+  node.set_op_type(op_type);
+  *node.mutable_input() = inputs;
+  node.add_output(output);
+  return node;
+}
+
+// Its inputs are float x[N,C] and w[4,2].
+onnx::ModelProto Model(const std::vector<onnx::NodeProto>& nodes) {
+  onnx::ModelProto model;
+  model.set_ir_version(10);
+  model.add_opset_import()->set_version(21);
+  onnx::GraphProto& graph = *model.mutable_graph();
+  onnx::ValueInfoProto& x = *graph.add_input();
+  x.set_name("x");
+  onnx::TypeProto::Tensor& type = *x.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(onnx::TensorProto::FLOAT);
+  for (const char* name : {"N", "C"}) type.mutable_shape()->add_dim()->set_dim_param(name);
+  onnx::TensorProto& w = *graph.add_initializer();
+  w.set_name("w");
+  w.set_data_type(onnx::TensorProto::FLOAT);
+  *w.mutable_dims() = {4, 2};
+  w.mutable_float_data()->assign(8, 1.5F);
+  for (const onnx::NodeProto& node : nodes) *graph.add_node() = node;
+  return model;
+}
+
+void Messages() {
+  // Written by protobuf: an input, an operator, an attribute with a negative int, and a doc_string.
+  const std::string bytes =
+      "\x0a\x01x\x22\x01T\x2a\x11\x0a\x01k\x40\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\xa0\x01\x07\x32\x02hi"s;
+  onnx::NodeProto node;
+  CHECK(node.ParseFromString(bytes));
+  CHECK(node.input(0) == "x" && node.op_type() == "T" && node.attribute(0).ints(0) == -1);
+  CHECK(node.attribute(0).type() == onnx::AttributeProto::INTS && !node.attribute(0).has_t());
+  CHECK(node.SerializeAsString() == bytes);
+  CHECK_THROWS(std::out_of_range, node.output(0));
+  CHECK(!node.ParseFromString(bytes.substr(0, 10)) && node.input_size() == 0);
+
+  const onnx::AttributeProto* first = node.add_attribute();
+  for (int i = 0; i < 100; ++i) node.add_attribute();
+  CHECK(first == &node.attribute(0));
+
+  onnx::TypeProto deep;
+  onnx::TypeProto* level = &deep;
+  for (int i = 0; i < 200; ++i) level = level->mutable_sequence_type()->mutable_elem_type();
+  CHECK(!deep.ParseFromString(deep.SerializeAsString()));
+}
+
+void WholeModels() {
+  onnx::ModelProto model = Model({Node("MatMul", {"x", "w"}, "y")});
+  InferenceOptions wrong;
+  wrong.dims["C"] = 5;
+  wrong.strict_mode = true;
+  CHECK_THROWS(onnx::InferenceError, InferShapes(model, wrong));
+  CHECK_THROWS(onnx::InvalidModel, InferShapes("no model"));
+  CHECK_THROWS(std::filesystem::filesystem_error, InferShapesPath("no such file.onnx"));
+  InferShapes(model);
+  const onnx::TensorShapeProto& y = model.graph().value_info(0).type().tensor_type().shape();
+  CHECK(y.dim(0).dim_param() == "N" && y.dim(1).dim_value() == 2);
+  CHECK(model.graph().initializer(0).float_data() == std::vector<float>(8, 1.5F));
+}
+
+void Analyses() {
+  const std::string bytes =
+      Model({Node("MatMul", {"x", "w"}, "y"), Node("NonZero", {"y"}, "found")}).SerializeAsString();
+  const Analysis analysis = Analysis::FromBytes(bytes);
+  CHECK(analysis.Names() == std::vector<std::string>{"x", "w", "y", "found"});
+  CHECK(analysis.Shape("y") == OptimShape{"N", 2} && analysis.Dtype("found") == TensorType::kInt64);
+  CHECK_THROWS(std::out_of_range, analysis.Shape("missing"));
+  const auto shapes = analysis.Evaluate({{"N", 7}, {"C", 4}});
+  CHECK(shapes.at("y") == OptimShape{7, 2} && shapes.at("found")[1].IsUnknown());
+  CHECK(analysis.Requirements().size() == 1 && analysis.Violations({{"N", 7}, {"C", 4}}).empty());
+  CHECK(analysis.Violations({{"N", 7}, {"C", 5}}).at(0).op_type == "MatMul");
+  CHECK(analysis.Explain("y").empty() && analysis.Explain("found").at(0).cause == "data");
+
+  InferenceOptions options;
+  options.input_shapes["x"] = {"batch", 4};
+  CHECK(Analysis::FromBytes(bytes, options).Shape("y") == OptimShape{"batch", 2});
+  options.dims["absent"] = 1;
+  CHECK_THROWS(std::invalid_argument, Analysis::FromBytes(bytes, options));
+}
+
+void UsersRules() {
+  onnx::NodeProto node = Node("Fold", {"x"}, "y");
+  node.set_domain("mine");
+  const std::string bytes = Model({node}).SerializeAsString();
+  CHECK(!RegisterRule("mine", "Fold", [](RuleContext& op) {
+    const int64_t factor = op.Int("factor", 2);
+    op.SetOutput(0, op.Dtype(0), {op.Dim(0, 0) * factor + 1, op.Dim(0, -1) / factor});
+  }));
+  CHECK(Analysis::FromBytes(bytes).Shape("y") == OptimShape{"1+2*N", "C//2"});
+  shapes::ShapesContext ctx;
+  ctx.Set("x", {nullptr, TensorType::kInt8, {3, "4*k"}});
+  ctx.ComputeShapeNode(node);
+  CHECK(ctx.Get("y") == OptimTensor(nullptr, TensorType::kInt8, {7, "2*k"}));
+
+  CHECK(RegisterRule("mine", "Fold", [](RuleContext& op) { op.Unify(1, 2); }));
+  CHECK(Analysis::FromBytes(bytes).Explain("y").at(0).cause == "bad_node");
+  RegisterRule("mine", "Fold", [](RuleContext&) { throw std::logic_error("mine"); });
+  CHECK_THROWS(std::logic_error, InferShapes(bytes));
+  RegisterRule("mine", "Fold", nullptr);
+  CHECK(Analysis::FromBytes(bytes).Explain("y").at(0).cause == "no_rule");
+}
+
+void Contexts() {
+  shapes::ShapesContext ctx;
+  ctx.ComputeShapeModel(Model({Node("Transpose", {"x"}, "y")}));
+  int64_t target[] = {-1, 2};
+  ctx.Set("target", {target, TensorType::kInt64, {2}});
+  shapes::ShapesContext copy = ctx;
+  copy.ComputeShapeNode(Node("Reshape", {"w", "target"}, "z"));
+  CHECK(copy.Get("y").Shape() == OptimShape{"C", "N"} && copy.Get("z").Shape() == OptimShape{4, 2});
+  CHECK(!ctx.Has("z") && copy.Get("z").Shape().IsFullyKnown() && !OptimShape::UnknownRank().IsFullyKnown());
+  CHECK(ToString(TensorType::kSeqMapInt64Float) == "seq(map(int64,float))");
+}
+
+}  // namespace
+
+int main() {
+  Messages();
+  WholeModels();
+  Analyses();
+  UsersRules();
+  Contexts();
+  return check::ExitCode();
+}

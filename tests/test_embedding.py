@@ -1,0 +1,45 @@
+"""Builds the program of docs/cpp.md against the installed package, and runs it."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import onnx_light
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MODEL = """<ir_version: 10, opset_import: ["": 21, "my.domain": 1]>
+graph (float[N,3] x) => (y) { y = my.domain.Double(x) }"""
+
+pytestmark = pytest.mark.skipif(
+    Path(onnx_light.__file__).is_relative_to(ROOT / "python") and not Path(onnx_light.get_include()).exists(),
+    reason="onnx_light is imported from the source tree, which has no installed C++ package",
+)
+
+
+def run(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_the_documented_consumer(tmp_path):
+    page = (ROOT / "docs" / "cpp.md").read_text(encoding="utf-8")
+    for language, name in (("cmake", "CMakeLists.txt"), ("cpp", "main.cc")):
+        (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1])
+    package = run(sys.executable, "-m", "onnx_light", "--cmakedir").strip()
+    build = tmp_path / "build"
+    run("cmake", "-S", tmp_path, "-B", build, f"-Donnx_light_DIR={package}", "-DCMAKE_CXX_STANDARD=17")
+    run("cmake", "--build", build)
+
+    onnx.save(onnx.parser.parse_model(MODEL), tmp_path / "in.onnx")
+    printed = run(build / "consumer", tmp_path / "in.onnx", tmp_path / "out.onnx")
+    assert printed.splitlines() == ["x [N,3]", "y [2*N,3]", "score [N,1]"]
+    assert onnx.load(tmp_path / "out.onnx").graph.output[0].type.tensor_type.shape.dim[0].dim_param == "2*N"
+
+
+def test_every_public_header_is_installed():
+    def headers(folder):
+        return {path.relative_to(folder) for path in folder.rglob("*.h")}
+
+    assert headers(Path(onnx_light.get_include())) == headers(ROOT / "cpp" / "include")
