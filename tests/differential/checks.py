@@ -13,6 +13,7 @@ from oracle import ENGINES, Tensor, judge
 
 from .builder import defined_names
 from .cases import all_nodes, extract, generate, really_runs
+from .optimized import harm_when_optimized
 
 SECONDS_PER_CALL = 10
 
@@ -211,6 +212,7 @@ def run_seeds(seeds, engine="onnx-light", annotations_only=False):
         if fault and fault.trial is not None and not _confirmed(in_runtime, fault, case):
             total.counts["graphs that onnxruntime runs only node by node"] += 1
             continue
+        fault = fault or _optimized_fault(in_runtime, case, engine)
         total.counts += tally.counts
         total.operators += tally.operators
         if fault:
@@ -219,6 +221,14 @@ def run_seeds(seeds, engine="onnx-light", annotations_only=False):
     in_runtime.pool.shutdown()
     in_engine.pool.shutdown()
     return total
+
+
+def _optimized_fault(in_runtime, case, engine):
+    try:
+        harm = in_runtime(harm_when_optimized, case, engine)
+    except Died:
+        return None
+    return harm and Fault("harm once onnxruntime optimizes", harm, case.model)
 
 
 def _confirmed(in_runtime, fault, case):
