@@ -209,13 +209,18 @@ class Printer {
 
   // The greatest operand, or 0 if any is 0.
   Printed print_broadcast(Span<Dim> args) const {
-    Dims guards{1};
+    Dim greatest = args[0];
+    Dim non_empty = 1;
     for (const Dim arg : args) {
-      if (arg.poly()->bounds.lo <= -arg.constant()) guards.push_back(arg);
+      greatest = Max(greatest, arg);
+      non_empty = Min(non_empty, arg);
     }
-    return {print_extremum(AtomKind::kMax, args).at_least(Level::kAtom) + "*" +
-                print_extremum(AtomKind::kMin, guards).at_least(Level::kAtom),
-            Level::kProduct};
+    // Where these outgrow the limits, the operands are printed as they are.
+    Dims guards{1};
+    guards.append(args);
+    const Printed size = greatest.is_known() ? print(greatest) : print_extremum(AtomKind::kMax, args);
+    const Printed guard = non_empty.is_known() ? print(non_empty) : print_extremum(AtomKind::kMin, guards);
+    return {size.at_least(Level::kProduct) + "*" + guard.at_least(Level::kProduct), Level::kProduct};
   }
 
   bool for_model_;

@@ -22,11 +22,6 @@ template <class Names>
                                    list.empty() ? "it has none" : "it has ", list));
 }
 
-bool IsComplete(const Value& value) {
-  const Shape shape = value.shape();
-  return value.has_rank() && value.is_typed() && std::none_of(shape.begin(), shape.end(), IsOpen);
-}
-
 }  // namespace
 
 Dim Declarations::set_dim(const DimSetting& setting) {
@@ -117,7 +112,7 @@ Value Declarations::merged(const Value& derived, const Value& declared, const Fa
     }
     for (int64_t axis = 0; axis < dims.size(); ++axis) {
       const Dim given = declared.shape()[axis];
-      if (IsOpen(dims[axis]) && given.is_known()) dims[axis] = given;
+      if (given.is_known() && workspace_.is_vague(dims[axis])) dims[axis] = given;
       conflicts |= settings_.strict && given.is_int() && ProveUnequal(dims[axis], given, facts);
     }
     result.adopt_shape(arena.copy(dims.span()));
@@ -133,7 +128,11 @@ Value Declarations::merged(const Value& derived, const Value& declared, const Fa
 
 std::string Declarations::merge(Value& value, const proto::ValueInfo& declared, Names names,
                                 const Origin& origin) {
-  if (!settings_.strict && IsComplete(value)) return {};
+  const auto is_vague = [&](Dim dim) { return workspace_.is_vague(dim); };
+  const Shape shape = value.shape();
+  const bool is_complete =
+      value.has_rank() && value.is_typed() && std::none_of(shape.begin(), shape.end(), is_vague);
+  if (is_complete && !settings_.strict) return {};
   Arena& arena = workspace_.arena();
   const proto::Type type = proto::ParseType(declared.type, arena);
   const Value* tensor = &value;
@@ -145,12 +144,13 @@ std::string Declarations::merge(Value& value, const proto::ValueInfo& declared, 
     if (dimension.value >= 0) return dimension.value;
     const Dim derived = tensor->dim(&dimension - tensor_type->dims.begin());
     const bool is_needed =
-        !tensor->has_rank() || (tensor->rank() == tensor_type->dims.size() && IsOpen(derived));
+        !tensor->has_rank() || (tensor->rank() == tensor_type->dims.size() && is_vague(derived));
     // An empty sequence has no items for a name to speak of.
     if (!is_needed || names == Names::kIgnored || value.length() == 0) return Dim::Unknown();
     const std::string_view name = dimension.param;
-    // A formula of tensor elements keeps what is known of it, and name_counts gives it this name.
-    if (IsGeneratedName(name) ? derived.is_formula() : names == Names::kInterface) return Dim::Unknown();
+    // An earlier inference's symbols say no more than a formula does now; see also name_counts.
+    if (derived.is_formula() && name.find("unk__") != std::string_view::npos) return Dim::Unknown();
+    if (names == Names::kInterface && !IsGeneratedName(name)) return Dim::Unknown();
     return read_dim(dimension, workspace_.add_origin(origin));
   };
   const Value given = ValueOfType(type, arena, read);

@@ -33,6 +33,9 @@ Value Either(OpContext& op, Dim condition, const Value& a, const Value& b) {
     } else {
       shape[axis] = ProveEqual(x, y, a.facts) ? y : Select(condition, x, y);
     }
+    const Workspace& workspace = op.workspace();
+    if (!shape[axis].is_known() && !workspace.is_vague(x) && !workspace.is_vague(y))
+      shape[axis] = op.new_count();
   }
   result.adopt_shape(op.arena().copy(shape.span()));
   return result;

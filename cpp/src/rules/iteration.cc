@@ -56,7 +56,7 @@ Dim Iteration::widened(Dim assumed, Dim next, const Facts* facts, bool& changed)
   if (ArisesSince(assumed, first_id_) || !assumed.is_known() || ProveEqual(assumed, next, facts))
     return assumed;
   changed = true;
-  return op_.new_symbol(SymbolRole::kOpen, Cause::kNoFormula);
+  return op_.new_symbol(Cause::kNoFormula, !op_.workspace().is_vague(next));
 }
 
 Value Iteration::widened(const Value& assumed, const Value& next, bool& changed) {
@@ -103,7 +103,8 @@ Value Iteration::output(int64_t index) const {
 Dim Iteration::final_dim(Dim initial, Dim assumed, Dim next, Dim trips) const {
   if (!ArisesSince(assumed, first_id_)) return assumed;
   if (const Dim growth = next - assumed; !ArisesSince(growth, first_id_)) return initial + growth * trips;
-  return ArisesSince(next, first_id_) ? Dim::Unknown() : Select(op_.min(trips, 1), next, initial);
+  if (!ArisesSince(next, first_id_)) return Select(op_.min(trips, 1), next, initial);
+  return op_.new_symbol(Cause::kData, !op_.workspace().is_vague(next));
 }
 
 Value Iteration::final_value(int64_t index, Dim trips) const {

@@ -212,9 +212,10 @@ void OpContext::assume(Dim dim, Interval range) {
   if (facts != kImpossible) facts_ = facts;
 }
 
-Dim OpContext::new_symbol(SymbolRole role, Cause cause, Interval bounds) {
+Dim OpContext::new_symbol(Cause cause, bool varies, Interval bounds) {
   const std::string_view value = output_count() > 0 ? call_.node.outputs[0] : std::string_view();
-  return workspace_.table.new_symbol(role, workspace_.add_origin({cause, &call_.node, value}), bounds);
+  const int32_t origin = workspace_.add_origin({cause, &call_.node, value, {}, varies});
+  return workspace_.table.new_symbol(SymbolRole::kOpen, origin, bounds);
 }
 
 void OpContext::delegate(Rule rule, const Schema* schema, Span<const Value*> inputs) {
@@ -229,7 +230,7 @@ void OpContext::delegate(Rule rule, const Schema* schema, Span<const Value*> inp
 Dim OpContext::new_count(Dim at_most) {
   if (at_most == 0) return 0;
   const int64_t limit = std::max<int64_t>(Bounds(at_most, facts_).hi, 1);
-  const Dim count = new_symbol(SymbolRole::kOpen, Cause::kData, {0, limit});
+  const Dim count = new_symbol(Cause::kData, true, {0, limit});
   if (at_most.is_formula()) assume(at_most - count, Interval::AtLeast(0));
   return count;
 }

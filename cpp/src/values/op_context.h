@@ -180,8 +180,8 @@ class OpContext {
   Arena& arena() const { return workspace_.arena(); }
   const proto::Node& node() const { return call_.node; }
   Cause cause() const { return cause_; }
-  // A symbol that arises at this node.
-  Dim new_symbol(SymbolRole role, Cause cause, Interval bounds = Interval::AtLeast(0));
+  // A symbol that arises at this node; see Origin for `varies`.
+  Dim new_symbol(Cause cause, bool varies, Interval bounds = Interval::AtLeast(0));
 
  private:
   [[noreturn]] static void Fail(const std::string& message);

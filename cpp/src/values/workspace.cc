@@ -105,6 +105,16 @@ bool ReadElements(const proto::Tensor& tensor, std::string_view raw, Dim* out, i
 
 }  // namespace
 
+bool Workspace::is_vague(Dim dim) const {
+  bool vague = !dim.is_known();
+  ForEachAnonymousSymbol(dim, [&](const Atom& symbol) {
+    const Origin* origin = symbol.origin < 0 ? nullptr : &origins[static_cast<size_t>(symbol.origin)];
+    const bool is_declared = !symbol.name.empty() && !IsGeneratedName(symbol.name);
+    vague |= !origin || !(origin->varies || origin->cause == Cause::kUnnamedInput || is_declared);
+  });
+  return vague;
+}
+
 Value ValueOfTensor(const proto::Tensor& tensor, Workspace& workspace) {
   const auto dtype = static_cast<DType>(tensor.data_type);
   Dims dims;

@@ -26,6 +26,7 @@ struct Origin {
   const proto::Node* node = nullptr;  // null for a graph input
   std::string_view value;
   std::string_view problem = {};  // of a bad node
+  bool varies = false;            // the size is known to differ from run to run, whatever the file declares
 };
 
 // What a node needs of its operands in order to run.
@@ -53,6 +54,8 @@ struct Workspace {
   ExternalReader read_external;
 
   Arena& arena() { return table.arena(); }
+  // Whether `dim` rests on something of which nothing was derived, so that a declaration says more.
+  bool is_vague(Dim dim) const;
   int32_t add_origin(const Origin& origin) {
     origins.push_back(origin);
     return static_cast<int32_t>(origins.size() - 1);
