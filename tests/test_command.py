@@ -1,0 +1,122 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+from onnx_light.onnx_optim.command import main
+from onnx_light.onnx_optim.shape_inference import register_rule, unregister_rule
+from oracle import parse, written_shapes
+
+EXAMPLE = str(Path(__file__).parents[1] / "docs" / "example.onnxtxt")
+OPEN = "(float[N] x) => (y, z) { r = Relu(x) [find] t = NonZero(r) y = Transpose(t) z = local.Mystery(x) }"
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(parse(OPEN), "open.onnx")
+
+    def run(*words, status=0):
+        assert main(words) == status
+        printed = capsys.readouterr()
+        return (printed.err or printed.out).splitlines()
+
+    return run
+
+
+def test_infer_prints_one_line(command):
+    assert command("infer", "open.onnx", "-o", "out.onnx") == [
+        "out.onnx: 4 values: 1 exact, 2 partly known, 1 unknown"
+    ]
+    assert written_shapes(onnx.load("out.onnx"))["y"] == ("unk__0", 1)
+
+
+def test_infer_with_fixed_dims_fixes_the_inputs_too(command):
+    command("infer", EXAMPLE, "-o", "out.onnx", "--dim", "batch=1", "--input", "cache=1,4,0,16")
+    model = onnx.load("out.onnx")
+    onnx.checker.check_model(model, full_check=True)
+    assert onnx.helper.printable_type(model.graph.input[0].type) == "FLOAT, 1xseqx64"
+    assert written_shapes(model)["key"] == (1, 4, "seq", 16)
+
+
+def test_infer_starts_without_importing_onnx(command):
+    code = "import sys; from onnx_light.onnx_optim.command import main; main(['infer', 'open.onnx']); print(*sys.modules)"
+    modules = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "exact," in modules
+    assert not {"onnx", "numpy"} & set(modules)
+
+
+def test_show(command):
+    lines = command("show", EXAMPLE)
+    assert ["MatMul", "scores", "float[batch,4,seq,past+seq]"] in [line.split() for line in lines]
+    assert lines[-1] == "  past+seq <= 512, for Add node for 'masked'"
+
+
+@pytest.mark.parametrize("pattern", ["mask", "mask*"])
+def test_show_as_json_with_a_filter(command, pattern):
+    shown = json.loads(*command("show", EXAMPLE, pattern, "--json", "--dim", "past=0"))
+    assert [value["name"] for value in shown["values"]] == ["mask", "masked"]
+    assert shown["values"][0] == {
+        "name": "mask",
+        "op_type": "Slice",
+        "type": "float",
+        "shape": [1, 1, "seq", "seq"],
+    }
+    assert shown["requirements"][-1]["condition"] == "seq <= 512"
+
+
+def test_explain(command):
+    data = "2 values  NonZero node 'find': a size depends on data"
+    assert command("explain", "open.onnx") == [
+        data,
+        "1 value   local.Mystery node for 'z': no rule for the operator",
+    ]
+    assert command("explain", "open.onnx", "y") == ["y: int64[unk__0,1]", data]
+    assert command("explain", EXAMPLE) == ["No dim is open."]
+
+
+def test_check_finds_sizes_that_meet_the_requirements(command):
+    text = "(float[a] x, float[b] y, float[total] z, float[1,1,n] s, float[1,1,400] w) => (d, c) { j = Concat<axis=0>(x, y) d = MatMul(j, z) c = Conv(s, w) }"
+    onnx.save(parse(text), "model.onnx")
+    lines = command("check", "model.onnx")
+    assert len(lines) == 3
+    assert all(line.endswith("0 of 3 values differ") for line in lines)
+
+
+def test_check_reports_a_false_dim(command):
+    onnx.save(parse("(float[N] x) => (y) { y = Softmax(x) }"), "model.onnx")
+
+    @register_rule("", "Softmax")
+    def false_rule(op):
+        op.set_output(0, op.inputs[0].dtype, [op.inputs[0].shape[0] + 1])
+
+    try:
+        lines = command("check", "model.onnx", "--dim", "N=4", status=1)
+    finally:
+        unregister_rule("", "Softmax")
+    assert lines == ["fixed sizes: 1 of 1 values differ", "  y: inferred [5] = [5], ran as [4]"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["infer", "missing.onnx", "-o", "out.onnx"], "No such file"),
+        (["infer", "cut.onnx"], "not a valid ONNX model"),
+        (["infer", "open.onnx", "-o", "nowhere/out.onnx"], "No such file"),
+        (["infer", "open.onnx", "--dim", "N=1"], "give -o"),
+        (["show", "cut.onnx"], "not a valid ONNX model"),
+        (["show", "open.onnx", "--dim", "M=1"], "it has 'N'"),
+        (["show", "open.onnx", "nothing"], "no value's name matches"),
+        (["explain", "open.onnx", "nothing"], "no value named"),
+    ],
+)
+def test_an_error_is_one_line_and_changes_no_file(command, tmp_path, words, cause):
+    Path("cut.onnx").write_bytes(Path("open.onnx").read_bytes()[:60])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    (line,) = command(*words, status=1)
+    assert cause in line
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
