@@ -65,7 +65,8 @@ def test_a_node_that_no_output_needs_requires_nothing():
 
 def test_a_branch_requires_nothing():
     model = parse("""(float[N] x, float[3] w, bool c) => (y) {
-        y = If(c) <then_branch = a () => (p) { p = MatMul(x, w) }, else_branch = b () => (q) { q = MatMul(x, x) }>
+        y = If(c) <then_branch = a () => (p) { p = MatMul(x, w) },
+                   else_branch = b () => (q) { q = MatMul(x, x) }>
     }""")
     assert not analyze(model).requirements
     assert analyze(model).shape("x") == ("N",)

@@ -39,14 +39,16 @@ def test_declared_dims_stand_in_for_an_unknown_operator():
 
 def test_declared_dims_stay_downstream_of_a_reshape_by_an_input():
     found = shapes(
-        "(float[6] x, int64[2] s) => (float[?,3] y) <float[a,?] u> { t = Reshape(x, s) u = Relu(t) y = Neg(u) }"
+        "(float[6] x, int64[2] s) => (float[?,3] y) <float[a,?] u>"
+        "{ t = Reshape(x, s) u = Relu(t) y = Neg(u) }"
     )
     assert found == {"t": ("unk__0", "unk__1"), "u": ("a", "unk__1"), "y": ("a", 3)}
 
 
 def test_a_traced_count_is_not_believed():
     found = shapes(
-        "(float[N] x) => (int64[5,1] y) <int64[1,5] t, float[unk__0] r> { r = Relu(x) t = NonZero(r) y = Transpose(t) }"
+        "(float[N] x) => (int64[5,1] y) <int64[1,5] t, float[unk__0] r>"
+        "{ r = Relu(x) t = NonZero(r) y = Transpose(t) }"
     )
     assert found == {"r": ("N",), "t": (1, "unk__1"), "y": ("unk__1", 1)}
 
@@ -60,7 +62,8 @@ def test_two_counts_never_share_a_declared_name():
 
 def test_a_traced_branch_is_not_believed():
     found = shapes("""(float[2] x, bool c) => (float[2] y) {
-        y = If(c) <then_branch = a () => (p) { p = Relu(x) }, else_branch = b () => (q) { q = Concat<axis=0>(x, x) }>
+        y = If(c) <then_branch = a () => (p) { p = Relu(x) },
+                   else_branch = b () => (q) { q = Concat<axis=0>(x, x) }>
     }""")
     assert found["y"] == ("unk__0",)
 
@@ -72,7 +75,9 @@ def test_each_unnamed_input_dim_is_a_symbol_of_its_own(dim):
 
 
 def test_a_label_is_opaque():
-    text = '(float[a] x, float[b] y, float["a+b"] z) => (s, t) { s = Concat<axis=0>(x, y) t = Concat<axis=0>(z, z) }'
+    text = """(float[a] x, float[b] y, float["a+b"] z) => (s, t) {
+        s = Concat<axis=0>(x, y) t = Concat<axis=0>(z, z)
+    }"""
     found = assert_exact(text, sizes=[{"a": 1, "b": 2, "a+b": 7}])
     assert found["s"] != ("a+b",)
     assert found["t"] == ("2*(a+b)",)
@@ -145,7 +150,8 @@ def test_untidy_graphs():
 def test_every_way_in_gives_the_same_model(holder, elements):
     """Large weights take a way of their own, on which they are not serialized."""
     model = parse("""(float[N,1] x, bool c) => (y) {
-        y = If(c) <then_branch = a () => (p) { p = Mul(x, w) }, else_branch = b () => (q) { q = Mul(x, other) }>
+        y = If(c) <then_branch = a () => (p) { p = Mul(x, w) },
+                   else_branch = b () => (q) { q = Mul(x, other) }>
     }""")
     for name in ("w", "other"):
         weights = onnx.helper.make_tensor(

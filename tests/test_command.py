@@ -42,7 +42,8 @@ def test_infer_with_fixed_dims_fixes_the_inputs_too(command):
 
 
 def test_infer_starts_without_importing_onnx(command):
-    code = "import sys; from onnx_light.onnx_optim.command import main; main(['infer', 'open.onnx']); print(*sys.modules)"
+    code = "from onnx_light.onnx_optim.command import main; main(['infer', 'open.onnx'])"
+    code += "; import sys; print(*sys.modules)"
     modules = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
@@ -80,7 +81,9 @@ def test_explain(command):
 
 
 def test_check_finds_sizes_that_meet_the_requirements(command):
-    text = "(float[a] x, float[b] y, float[total] z, float[1,1,n] s, float[1,1,400] w) => (d, c) { j = Concat<axis=0>(x, y) d = MatMul(j, z) c = Conv(s, w) }"
+    text = """(float[a] x, float[b] y, float[total] z, float[1,1,n] s, float[1,1,400] w) => (d, c) {
+        j = Concat<axis=0>(x, y) d = MatMul(j, z) c = Conv(s, w)
+    }"""
     onnx.save(parse(text), "model.onnx")
     lines = command("check", "model.onnx")
     assert len(lines) == 3

@@ -15,7 +15,8 @@ def test_strided_windows_nest_into_one_quotient():
 
 
 def test_padding_to_a_multiple_of_a_window():
-    found = assert_exact(f"""(float[n] x) => (y) <{LISTS}, int64[1] w = {{7}}, int64[2] windows = {{-1, 7}}> {{
+    found = assert_exact(f"""(float[n] x) => (y)
+        <{LISTS}, int64[1] w = {{7}}, int64[2] windows = {{-1, 7}}> {{
         n = Shape(x) over = Mod(n, w) missing = Sub(w, over) amount = Mod(missing, w)
         pads = Concat<axis=0>(zero, amount) padded = Pad(x, pads) y = Reshape(padded, windows)
         cropped = Slice(padded, zero, n)
@@ -53,7 +54,8 @@ def test_a_broadcast_is_settled_by_bounds_or_written_out():
 
 def test_integer_division_truncates():
     assert_exact(f"""(float[n] x) => (y) <{LISTS}, int64[1] five = {{5}}> {{
-        n = Shape(x) below = Sub(n, five) half = Div(below, two) size = Add(half, five) y = ConstantOfShape(size)
+        n = Shape(x) below = Sub(n, five) half = Div(below, two) size = Add(half, five)
+        y = ConstantOfShape(size)
     }}""")
 
 
@@ -65,7 +67,8 @@ def test_a_float_scale_gives_a_formula_only_where_rounding_cannot_matter():
 def test_sizes_from_one_number_in_the_data_share_a_symbol():
     found = assert_sound(
         """(int64[n] lengths) => (y) <int64 zero = {0}, int64 one = {1}> {
-            longest = ReduceMax<keepdims=0>(lengths) a = Range(zero, longest, one) b = Range(zero, longest, one)
+            longest = ReduceMax<keepdims=0>(lengths)
+            a = Range(zero, longest, one) b = Range(zero, longest, one)
             y = Concat<axis=0>(a, b)
         }""",
         sizes=[{"lengths": [2, 5]}, {"lengths": [0]}],

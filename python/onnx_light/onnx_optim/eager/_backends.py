@@ -20,7 +20,7 @@ def _reference(model: ModelProto, feeds: Mapping[str, Any]) -> list[Any]:
 
 
 def _onnxruntime(model: ModelProto, feeds: Mapping[str, Any]) -> list[Any]:
-    import onnxruntime  # type: ignore[import-untyped]
+    import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
