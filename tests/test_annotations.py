@@ -1,6 +1,8 @@
 """What becomes of the annotations, inputs and defaults that a file already has."""
 
+import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx.shape_inference import InferenceError
 from onnx_light.onnx_optim.shape_inference import infer_shapes, infer_shapes_model
@@ -178,3 +180,20 @@ def test_every_way_in_gives_the_same_model(holder, elements):
 def test_bytes_that_are_no_model(junk):
     with pytest.raises(ValueError, match="not a valid ONNX model"):
         infer_shapes(junk)
+
+
+def test_a_name_declared_in_a_body_is_not_the_same_size_in_every_trip():
+    found = shapes("""(float[2,3] a, float[2,5] b) => (y) {
+        items = SequenceConstruct(a, b)
+        y = SequenceMap(items) <body = each (item) => (float[width] out) { out = local.Mystery(item) }>
+    }""")
+    assert found["y"] == (None,)
+
+
+def test_old_branches_that_disagree_still_load_in_onnxruntime():
+    text = """(float[2,3] x, bool c) => (y) { y = If(c) <
+        then_branch = a () => (float[] p) { s = Shape(x) p = Reshape(x, s) },
+        else_branch = b () => (float[] q) { n = Size(x) r = Unsqueeze<axes=[0]>(n) q = Reshape(x, r) }>
+    }"""
+    runtime = onnxruntime.InferenceSession(infer_shapes(parse(text, opset=10)).SerializeToString())
+    assert runtime.run(None, {"x": np.zeros((2, 3), np.float32), "c": np.array(False)})[0].shape == (6,)

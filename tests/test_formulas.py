@@ -1,6 +1,8 @@
 """The spelling of sizes that real models compute, each also checked in onnxruntime."""
 
-from oracle import assert_exact, assert_sound
+import pytest
+from onnx_light.onnx_optim.shape_inference import analyze
+from oracle import assert_exact, assert_sound, parse
 
 LISTS = "int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] rest = {-1}"
 
@@ -74,3 +76,43 @@ def test_sizes_from_one_number_in_the_data_share_a_symbol():
         sizes=[{"lengths": [2, 5]}, {"lengths": [0]}],
     )
     assert (found["a"], found["b"], found["y"]) == (("unk__0",), ("unk__0",), ("2*unk__0",))
+
+
+RANGE = """(float[past] cache, float[seq] x, float[16,2] table) => (y)
+    <{lists}, int64 step = {{1}}> {{
+    p = Size(cache) n = Size(x) total = Add(p, n) positions = Range(p, total, step)
+    {body}
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("body", "size"),
+    [
+        ("last = Gather(positions, rest) y = ConstantOfShape(last)", "past+seq-1"),
+        (
+            "at = Gather(positions, zero) t = Sub(positions, at) m = ReduceMax(t) y = ConstantOfShape(m)",
+            "seq-1",
+        ),
+        (
+            "ones = Reshape(n, one) filled = ConstantOfShape<value=int64[1]{1}>(ones) y = NonZero(filled)",
+            "seq",
+        ),
+    ],
+)
+def test_a_range_is_followed_whatever_its_length(body, size):
+    assert assert_exact(RANGE.format(lists=LISTS, body=body))["y"][-1] == size
+
+
+def test_positions_must_lie_inside_their_table():
+    model = parse(RANGE.format(lists=LISTS, body="own = Sub(positions, p) y = Gather(table, own)"))
+    assert [r.condition for r in analyze(model).requirements] == ["seq <= 16"]
+    assert_exact(model, sizes=[{"past": 3, "seq": 16}])
+
+
+def test_whole_numbers_can_be_added_to_a_float_ratio():
+    text = """(float[n] x) => (y) <float[1] hop = {320}, float[1] one = {1}> {
+        n = Shape(x) length = Cast<to=1>(n) ratio = Div(length, hop) more = Add(ratio, one)
+        whole = Ceil(more) frames = Cast<to=7>(whole) y = ConstantOfShape(frames)
+    }"""
+    found = assert_exact(text, sizes=[{"n": n} for n in (0, 1, 319, 320, 321, 320 * 3276, 320 * 3276 + 1)])
+    assert found["y"] == ("1+(319+n)//320",)

@@ -43,6 +43,8 @@ def broadcast(g, x):
         return g.op(kind, g.op("Cast", tensor(g), to=TensorProto.BOOL), x, other(g, x))
     operands = [x, other(g, x)] + [other(g, x)] * (kind in ("Max", "Min", "Sum", "Mean") and g.chance())
     g.rng.shuffle(operands)
+    # onnxruntime's kernel takes a slope of a higher rank, but its own inference then misleads it.
+    need(kind != "PRelu" or operands[0].rank >= operands[1].rank)
     return g.op(kind, *operands)
 
 

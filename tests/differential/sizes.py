@@ -196,14 +196,35 @@ def whole_shape(g, _):
     )
 
 
+def through_range(g, _):
+    """An element or a reduction of a list that is too long to have contents."""
+    if g.chance(0.3):
+        items = filled(g, [number(g, 40)], np.int64(g.pick(0, 1, 3)))
+        if g.chance():
+            items = g.op("Reshape", g.op("Transpose", g.op("NonZero", items)), [-1])
+    else:
+        bounds = (g.pick(0, size(g, -4, 6)), number(g, 40), g.pick(1, 1, 2, -1, -3))
+        items = g.op("Range", *(scalar(g, bound) for bound in bounds))
+    for _ in range(g.int(0, 2)):
+        if g.chance(0.3):
+            items = g.op("Slice", items, *([g.int(-6, 6)] for _ in "ab"), [0], [g.pick(1, 2, -1)])
+        else:
+            items = g.op(g.pick("Add", "Sub", "Mul"), *g.rng.sample([items, g.pick(items, _operand(g))], 2))
+    if g.chance(0.2):
+        g.op("Gather", tensor(g, least=1), items)
+    if g.chance():
+        return g.op("Gather", items, vector(g, [size(g, -2, 1)]))
+    return g.op(g.pick("ReduceSum", "ReduceMax", "ReduceMin"), items)
+
+
 def long_dim(g, _):
     return dim(g, g.input(LONG, 0), 0)
 
 
 def compute(g, _=None):
     """One more number."""
-    steps = (binary, unary, choice, narrowed, in_floats, idiom, whole_shape, long_dim)
-    made = g.rng.choices(steps, (10, 2, 3, 1.5, 3, 3, 1.5, 0.7))[0](g, number(g))
+    steps = (binary, unary, choice, narrowed, in_floats, idiom, whole_shape, through_range, long_dim)
+    made = g.rng.choices(steps, (10, 2, 3, 1.5, 3, 3, 1.5, 2, 0.7))[0](g, number(g))
     need(all(data.shape == (1,) for data in made.data.values()))
     g.numbers.append(made)
     return made

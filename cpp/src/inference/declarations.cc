@@ -151,7 +151,12 @@ std::string Declarations::merge(Value& value, const proto::ValueInfo& declared, 
     // An earlier inference's symbols say no more than a formula does now; see also name_counts.
     if (derived.is_formula() && name.find("unk__") != std::string_view::npos) return Dim::Unknown();
     if (names == Names::kInterface && !IsGeneratedName(name)) return Dim::Unknown();
-    return read_dim(dimension, workspace_.add_origin(origin));
+    const int32_t place = workspace_.add_origin(origin);
+    const Dim dim = read_dim(dimension, place);
+    if (names != Names::kLocal || !TraitsOf(dim).anonymous) return dim;
+    const Dim local = workspace_.table.new_symbol(SymbolRole::kOpen, place);
+    workspace_.table.give_name(*AsSymbol(local), name);
+    return local;
   };
   const Value given = ValueOfType(type, arena, read);
   bool conflicts = false;

@@ -23,6 +23,7 @@ class Declarations {
   enum class Names : uint8_t {
     kUsed,
     kInterface,  // on an output of the model: a plain name stays there and does not spread
+    kLocal,      // in a subgraph, where a name may stand for another size in each trip
     kIgnored,    // inside a function, where one name could stand for a size in each call
   };
 

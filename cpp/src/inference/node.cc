@@ -187,6 +187,10 @@ class Walker::NodeRun final : GraphRunner {
     return walker_.infer_subgraph(graph, scope_, inputs, facts);
   }
 
+  void leave_unannotated(const proto::Graph& graph) override {
+    if (!scope_.frame.function) walker_.visited_[static_cast<size_t>(graph.index)].reset();
+  }
+
   void report(std::vector<std::string> errors) override {
     for (const std::string& error : errors) {
       if (scope_.errors.size() < kMaxErrors)

@@ -229,7 +229,8 @@ void Walker::infer_nodes(const proto::Graph& graph, Scope& scope) {
 
 Declarations::Names Walker::names_for(const Scope& scope, const Slot& slot) const {
   if (scope.frame.function) return Declarations::Names::kIgnored;
-  return slot.is_output && !scope.parent ? Declarations::Names::kInterface : Declarations::Names::kUsed;
+  if (scope.parent) return Declarations::Names::kLocal;
+  return slot.is_output ? Declarations::Names::kInterface : Declarations::Names::kUsed;
 }
 
 }  // namespace onnx_light::core

@@ -71,6 +71,11 @@ inline Dim FittedTo(DType dtype, Dim element) {
 Ints StridesOf(Shape shape);
 // Sets the contents of `y`, if it is small, to those of `x` read from `offset` at `strides` per axis.
 void CopyStrided(Output& y, const Value& x, Span<int64_t> strides, int64_t offset = 0);
+// The progression of `x` once it is broadcast to the shape of `like`, if it still is one.
+inline Progression StretchedProgression(const Value& x, const Value& like) {
+  const Progression own = x.progression();
+  return own.step == 0 || (x.size().is_known() && x.size() == like.size()) ? own : Progression();
+}
 // The contents of `x`, stretched to a small shape that it broadcasts to.
 Dims StretchedContents(const Value& x, Shape shape);
 

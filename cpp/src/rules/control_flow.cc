@@ -73,6 +73,11 @@ void If(OpContext& op) {
     op.require(!a.is_typed() || !b.is_typed() ||
                    (a.is_tensor() ? a.dtype() == b.dtype() && b.is_tensor() : TypeName(a) == TypeName(b)),
                "the branches give different types: ", TypeName(a), " and ", TypeName(b));
+    // Before opset 11 the shapes had to agree. Where they do not, onnxruntime runs the model only as
+    // long as it cannot tell.
+    if (op.opset() < 11 && (a.rank() != b.rank() || a.shape() != b.shape())) {
+      for (const char* name : {"then_branch", "else_branch"}) op.runner().leave_unannotated(op.graph(name));
+    }
     op.set_output(static_cast<int64_t>(i), !no.can_run ? a : !yes.can_run ? b : Either(op, condition, a, b));
   }
 }

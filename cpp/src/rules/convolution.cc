@@ -156,9 +156,9 @@ Dims ConvShape(OpContext& op, Shape x, const Value& weights) {
     if (windows.is_disputed()) {
       shape.push_back(Dim::Unknown());
     } else if (windows.auto_pad() == AutoPad::kSame) {
-      // onnxruntime makes something of an empty kernel on an empty input.
+      // onnxruntime makes something of an empty kernel.
       const Dim reach = windows.reach(axis);
-      const bool is_defined = !reach.is_formula() || op.proves_at_most(1, op.max(reach, padded));
+      const bool is_defined = !reach.is_formula() || op.proves_at_most(1, reach);
       shape.push_back(is_defined ? CeilDiv(padded, windows.stride(axis)) : Dim::Unknown());
     } else {
       op.require_at_most(windows.reach(axis), padded, "the kernel");

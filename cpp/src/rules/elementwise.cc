@@ -170,10 +170,25 @@ bool AllHaveContents(const OpContext& op) {
   return true;
 }
 
+// Shifted or scaled, a range is still one.
+void CombineProgressions(OpContext& op, Output& y, BinaryFunction function) {
+  const Progression a = StretchedProgression(op.input(0), y.value());
+  const Progression b = StretchedProgression(op.input(1), y.value());
+  if (function == &Elements::add) y.set_progression({a.first + b.first, a.step + b.step});
+  if (function == &Elements::sub) y.set_progression({a.first - b.first, a.step - b.step});
+  if (function == &Elements::mul && a.is_known() && b.is_known() && (a.step == 0 || b.step == 0)) {
+    y.set_progression({a.first * b.first, a.first * b.step + a.step * b.first});
+  }
+}
+
 // Folds the inputs from the left.
 void Combine(OpContext& op, DType result, DType operands, BinaryFunction function) {
   Output y = BroadcastOutput(op, result);
-  if (!function || !AllHaveContents(op) || !Elements::Follow(operands) || !y.small_size()) return;
+  if (result == DType::kInt64 && op.input_count() == 2 &&
+      (op.input(0).has_progression() || op.input(1).has_progression())) {
+    return CombineProgressions(op, y, function);
+  }
+  if (!AllHaveContents(op) || !Elements::Follow(operands) || !y.small_size()) return;
   const Elements elements(op, operands);
   Dims contents = StretchedContents(op.input(0), y.value().shape());
   for (int64_t input = 1; input < op.input_count(); ++input) {
@@ -195,6 +210,12 @@ void Comparison(OpContext& op) {
 }
 
 void Broadcasting(OpContext& op) { BroadcastOutput(op, CommonType(op)); }
+
+// onnxruntime also stretches x to the slope. The standard does not, so a higher rank is disputed.
+void PRelu(OpContext& op) {
+  Broadcasting(op);
+  if (op.input(1).rank() > op.input(0).rank()) op.output(0, CommonType(op));
+}
 
 void ModRule(OpContext& op) {
   const DType dtype = CommonType(op);
@@ -232,9 +253,14 @@ void Clip(OpContext& op) {
 void CastTo(OpContext& op, DType dtype) {
   const Value& x = op.input(0);
   Output y = op.output_like(0, x, dtype);
-  if (!x.has_contents() || !Elements::Follow(dtype)) return;
+  if ((!x.has_contents() && !x.has_progression()) || !Elements::Follow(dtype)) return;
   if (dtype == x.dtype()) return op.set_output(0, x);
   const Elements elements(op, dtype);
+  if (x.has_progression()) {
+    const auto [first, step] = x.progression();
+    if (step == 0 || dtype == DType::kInt64) y.set_progression({elements.converted(first, x.dtype()), step});
+    return;
+  }
   Dims contents;
   for (const Dim item : x.contents()) contents.push_back(elements.converted(item, x.dtype()));
   y.set_contents(contents);
@@ -313,8 +339,7 @@ void RegisterElementwiseRules(Registry& registry) {
   onnx.add("GreaterOrEqual", Since{12}, Comparison<&Elements::greater_or_equal>);
   onnx.add("Where", Since{9}, Where);
   onnx.add("Clip", Since{11}, Clip);
-  // onnxruntime also stretches x to the slope, which the standard does not allow.
-  onnx.add("PRelu", Since{7}, Broadcasting);
+  onnx.add("PRelu", Since{7}, PRelu);
 
   onnx.add("Cast", Since{1}, CastByName);
   onnx.add("Cast", Since{6}, Cast);

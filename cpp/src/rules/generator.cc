@@ -50,9 +50,7 @@ void ConstantOfShape(OpContext& op) {
   y.set_shape(*shape);
   const Dim count = y.value().size();
   op.require(!count.is_int() || count.constant() <= kInt64Max / 2, "no memory holds ", count, " elements");
-  const Dim element = op.has("value") ? fill.scalar() : 0;
-  const auto size = y.small_size();
-  if (size && element != Dim::Unknown()) y.set_contents(Dims::Filled(*size, element));
+  y.set_progression({op.has("value") ? fill.scalar() : 0, 0});
 }
 
 void ShapeRule(OpContext& op) {
@@ -114,11 +112,7 @@ void Range(OpContext& op) {
   if (!op.input(0).has_contents() || !op.input(1).has_contents() || !op.input(2).has_contents())
     op.depends_on_data();
   y.set_shape({op.max(steps, 0)});
-  const auto size = y.small_size();
-  if (!size || !IsIndexType(dtype)) return;
-  Dims contents;
-  for (int64_t i = 0; i < *size; ++i) contents.push_back(start + delta * i);
-  y.set_contents(contents);
+  if (IsIndexType(dtype)) y.set_progression({start, delta});
 }
 
 void Random(OpContext& op) {

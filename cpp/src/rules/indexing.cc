@@ -12,6 +12,16 @@ int64_t Within(Dim index, int64_t size) {
   return index.constant() < 0 ? index.constant() + size : index.constant();
 }
 
+// A range of positions must end inside the table that it looks up, unless it is empty.
+void RequireRangeWithin(OpContext& op, const Value& indices, Dim size) {
+  const Progression range = indices.progression();
+  const Dim end = range.at(indices.size() - 1) + 1;
+  if (TraitsOf(end).element || !op.proves_at_most(0, range.step)) return;
+  if (op.proves_at_most(1, indices.size()) || op.proves_at_most(range.at(-1) + 1, size)) {
+    op.require_at_most(end, size, "the last index");
+  }
+}
+
 void Gather(OpContext& op) {
   const Value& x = op.input(0);
   const Value& indices = op.input(1);
@@ -25,6 +35,10 @@ void Gather(OpContext& op) {
   if (indices.contents().size() == 1 && !TraitsOf(indices.scalar()).element) {
     op.require_at_most(indices.scalar() + 1, x.dim(axis), "the index");
     op.require_at_most(-indices.scalar(), x.dim(axis), "the index");
+  }
+  if (indices.has_progression()) RequireRangeWithin(op, indices, x.dim(axis));
+  if (const Dim index = indices.scalar(); x.has_progression() && x.rank() == 1) {
+    y.set_progression({x.progression().at(index + IsLess(index, 0, op.facts()) * x.dim(0)), 0});
   }
   if (!x.has_contents() || !indices.has_contents() || y.small_size().value_or(0) == 0 || x.contents().empty())
     return;
@@ -141,8 +155,15 @@ void TopK(OpContext& op) {
   indices.set_shape(shape);
 }
 
+// Before opset 11, exporters build a range from the indices of such a tensor.
+bool IsFilledWithNonZero(const Value& x) {
+  const auto [first, step] = x.progression();
+  return x.has_progression() && step == 0 && NumberOf(first).value_or(0) != 0;
+}
+
 // How many elements are not 0.
 Dim CountNonZero(OpContext& op, const Value& x, Dim at_most) {
+  if (IsFilledWithNonZero(x)) return x.size();
   const Span<Dim> contents = x.contents();
   if (!x.has_contents() ||
       !std::all_of(contents.begin(), contents.end(), [](Dim item) { return NumberOf(item).has_value(); })) {
@@ -156,6 +177,7 @@ void NonZero(OpContext& op) {
   // Runtimes disagree on the first dim for a scalar.
   Output y = op.output(0, DType::kInt64);
   y.set_shape({x.rank() > 0 ? x.rank() : Dim::Unknown(), CountNonZero(op, x, x.size())});
+  if (x.rank() == 1 && IsFilledWithNonZero(x)) y.set_progression({0, 1});
   const auto numbers = x.rank() == 1 ? x.ints() : std::nullopt;
   if (!numbers) return;
   Dims contents;

@@ -22,6 +22,8 @@ void Transpose(OpContext& op) {
     shape.push_back(x.dim(perm[i]));
   }
   y.set_shape(shape);
+  if (x.has_progression() && std::count(shape.begin(), shape.end(), 1) + 1 >= shape.size())
+    y.set_progression(x.progression());
   if (!x.has_contents()) return;
   const Ints own = StridesOf(x.shape());
   for (int64_t& axis : perm) axis = own[axis];
@@ -72,7 +74,8 @@ void Expand(OpContext& op) {
   if (!target || !x.has_rank()) return;
   for (const Dim dim : *target) op.require_at_most(0, dim, "an entry of the shape");
   y.set_shape(op.broadcast(x.shape(), *target));
-  if (x.has_contents() && y.small_size()) y.set_contents(StretchedContents(x, y.value().shape()));
+  if (x.has_contents() && y.small_size()) return y.set_contents(StretchedContents(x, y.value().shape()));
+  y.set_progression(StretchedProgression(x, y.value()));
 }
 
 void Tile(OpContext& op) {

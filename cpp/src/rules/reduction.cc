@@ -56,7 +56,15 @@ template <Fold Function>
 void ReduceSizes(OpContext& op) {
   Output y = ReduceShape(op);
   const Value& x = op.input(0);
-  if (!IsIndexType(x.dtype()) || !x.has_contents() || y.small_size() != 1) return;
+  if (!IsIndexType(x.dtype()) || y.small_size() != 1) return;
+  if (x.has_progression()) {
+    const Progression range = x.progression();
+    if (Function == FoldSum && range.step == 0) y.set_contents(Dims{range.first * x.size()});
+    if ((Function == FoldMax || Function == FoldMin) && op.proves_at_most(1, x.size())) {
+      y.set_contents(Dims{Function(op, range.first, range.at(x.size() - 1))});
+    }
+  }
+  if (!x.has_contents()) return;
   if (x.contents().empty() && (Function == FoldMax || Function == FoldMin)) return;
   Dim result = x.contents().empty() ? Function == FoldProduct : x.contents()[0];
   for (const Dim item : x.contents().drop_front(1)) result = Function(op, result, item);

@@ -9,6 +9,7 @@ namespace {
 void Rearranged(Output& y, const Value& x, Shape shape) {
   y.set_shape(shape);
   if (x.has_contents()) y.set_contents(x.contents());
+  if (x.has_progression()) y.set_progression(x.progression());
 }
 
 // Two products, with the factors that they share set apart, so that sums need not be multiplied out.

@@ -94,6 +94,11 @@ void Resize(OpContext& op) {
     }
   } else if (policy != "stretch") {
     sizes = KeepingAspectRatio(before, sizes, policy == "not_larger");
+    // onnxruntime then leaves an axis that is counted from the back as it is.
+    const Ints given = op.ints("axes");
+    for (int64_t i = 0; i < given.size(); ++i) {
+      if (given[i] < 0 && sizes[i] != before[i]) sizes[i] = Dim::Unknown();
+    }
   }
   Dims shape;
   for (int64_t axis = 0; axis < rank; ++axis) shape.push_back(x.dim(axis));

@@ -73,10 +73,13 @@ void Slice(OpContext& op) {
   bool has_contents = x.has_contents();
   Ints strides = has_contents ? StridesOf(x.shape()) : Ints();
   int64_t offset = 0;
+  Progression progression;
   for (int64_t i = 0; i < axes.size(); ++i) {
     const Dim step = steps && steps->empty() ? 1 : entry(steps, i);
     const Cut cut = CutAxis(op, x.dim(axes[i]), entry(starts, i), entry(ends, i), step);
     shape[axes[i]] = cut.length;
+    if (x.has_progression() && x.rank() == 1)
+      progression = {x.progression().at(cut.first), x.progression().step * step};
     has_contents &= cut.first.is_int() && cut.length.is_int() && step.is_int();
     if (!has_contents || cut.length == 0) continue;
     offset = SaturatingAdd(offset, SaturatingMul(cut.first.constant(), strides[axes[i]]));
@@ -84,6 +87,7 @@ void Slice(OpContext& op) {
   }
   y.set_shape(shape);
   if (has_contents) CopyStrided(y, x, strides, offset);
+  if (shape.size() == 1 && shape[0].is_known()) y.set_progression(progression);
 }
 
 // The sizes when none are given.

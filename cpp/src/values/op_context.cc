@@ -27,6 +27,15 @@ void Output::set_contents(Span<Dim> contents) {
   if (small_size() == contents.size()) value_.adopt_contents(arena_.copy(contents));
 }
 
+void Output::set_progression(Progression progression) {
+  if (!progression.is_known()) return;
+  const auto size = small_size();
+  if (!size) return value_.set_progression(progression, arena_);
+  Dims contents;
+  for (int64_t i = 0; i < *size; ++i) contents.push_back(progression.at(i));
+  set_contents(contents);
+}
+
 void OpContext::Fail(const std::string& message) { throw InferenceError(message); }
 
 const proto::Attribute* OpContext::find(std::string_view name, AttributeType type) const {

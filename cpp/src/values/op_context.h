@@ -23,6 +23,7 @@ struct GraphOutcome {
 class GraphRunner {
  public:
   virtual GraphOutcome infer_subgraph(const proto::Graph& graph, Span<Value> inputs, const Facts* facts) = 0;
+  virtual void leave_unannotated(const proto::Graph& graph) = 0;
   virtual void report(std::vector<std::string> errors) = 0;
 
  protected:
@@ -49,6 +50,8 @@ class Output {
   std::optional<int64_t> small_size() const;
   // Ignored unless there are small_size() of them.
   void set_contents(Span<Dim> contents);
+  // Sets the contents instead if the tensor is small. The shape must be set first.
+  void set_progression(Progression progression);
 
   const Value& value() const { return value_; }
 

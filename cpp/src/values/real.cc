@@ -67,7 +67,9 @@ Dim ElementOf(Fraction fraction, DType dtype, const Facts* facts) {
   if (below.is_int() && below.constant() < 0) fraction = {-above, -below};
   if (!ProveAtMost(1, below, facts) || Magnitude(below) > ExactRange(dtype)) return Dim::Unknown();
   if (above.is_int() && below.is_int()) {
-    return ComputeReal(RealOperation::kDiv, above, below, dtype, nullptr);
+    // It may have been rounded on the way, which only a whole number is safe from.
+    const Dim quotient = FloorDiv(above, below);
+    return quotient * below == above ? CastToReal(quotient, dtype) : Dim::Unknown();
   }
   if (below.is_int()) {
     const int64_t gcd = std::gcd(below.constant(), std::gcd(CoefficientGcd(above), above.constant()));
@@ -121,13 +123,21 @@ Dim ComputeReal(RealOperation operation, Dim a, Dim b, DType dtype, const Facts*
 
   const Fraction x = FractionOf(a);
   const Fraction y = FractionOf(b);
-  if (!x.is_exact() || !y.is_exact()) return Dim::Unknown();
+  const bool is_shift = (operation == RealOperation::kAdd || operation == RealOperation::kSub) &&
+                        (x.below == 1 || y.below == 1);
+  const bool rounds_again = !x.is_exact() || !y.is_exact();
+  if (rounds_again && !is_shift) return Dim::Unknown();
   if (operation == RealOperation::kMul)
     return ElementOf({x.above * y.above, x.below * y.below}, dtype, facts);
   if (operation == RealOperation::kDiv)
     return ElementOf({x.above * y.below, x.below * y.above}, dtype, facts);
   const Dim second = y.above * x.below;
   const Dim sum = x.above * y.below + (operation == RealOperation::kAdd ? second : -second);
+  // Adding whole numbers to a rounded ratio, however often, adds at most one more rounding's error.
+  if (rounds_again &&
+      2 * std::max({Magnitude(x.above), Magnitude(y.above), Magnitude(sum)}) >= ExactRange(dtype)) {
+    return Dim::Unknown();
+  }
   return ElementOf({sum, x.below * y.below}, dtype, facts);
 }
 

@@ -22,6 +22,16 @@ std::optional<Ints> AllInts(Span<Dim> dims);
 
 struct Container;
 
+// Element k, in row-major order, is first + k * step. Unless the step is 0, they are integers.
+struct Progression {
+  Dim first = Dim::Unknown();
+  Dim step = Dim::Unknown();
+
+  bool is_known() const { return first != Dim::Unknown() && step.is_known(); }
+  Dim at(Dim index) const { return step == 0 ? first : first + index * step; }
+  friend bool operator==(Progression a, Progression b) { return a.first == b.first && a.step == b.step; }
+};
+
 // What is known of a value. It is cheap to copy: the dims and the rest live in an arena.
 class Value {
  public:
@@ -74,6 +84,14 @@ class Value {
   // The contents, if all of them are integers.
   std::optional<Ints> ints() const { return has_contents() ? AllInts(contents()) : std::nullopt; }
 
+  // What stands in for the contents of a range or a filled tensor that is too long to have any.
+  bool has_progression() const { return count_ == kProgression; }
+  // Also of a single element.
+  Progression progression() const {
+    if (has_progression()) return {contents_[0], contents_[1]};
+    return {scalar(), 0};
+  }
+
   // Of a sequence, an optional or a map; nothing is known of these for any other value.
   const Value& element() const;
   Dim length() const;
@@ -104,6 +122,10 @@ class Value {
     contents_ = contents.begin();
     count_ = static_cast<int32_t>(contents.size());
   }
+  void set_progression(Progression progression, Arena& arena) {
+    count_ = progression.is_known() ? kProgression : -1;
+    contents_ = arena.copy(Dims{progression.first, progression.step}.span()).begin();
+  }
   Value without_contents() const {
     Value copy = *this;
     copy.count_ = -1;
@@ -116,6 +138,8 @@ class Value {
   int32_t origin = -1;
 
  private:
+  static constexpr int32_t kProgression = -2;
+
   [[noreturn]] static void RefuseRank(int64_t rank);
   bool holds_typed() const;
   static Value Holding(ValueKind kind, const Container& container, Arena& arena);
@@ -148,6 +172,9 @@ Value MapDims(const Value& value, Arena& arena, Change change) {
   if (value.has_rank()) result.adopt_shape(map_all(value.shape()));
   if (!value.has_rank() && value.size().is_known()) result.set_size(change(value.size()), arena);
   if (value.has_contents()) result.adopt_contents(map_all(value.contents()));
+  if (value.has_progression()) {
+    result.set_progression({change(value.progression().first), change(value.progression().step)}, arena);
+  }
   if (value.is_tensor() || value.kind() == ValueKind::kUnknown || value.kind() == ValueKind::kOpaque)
     return result;
 
