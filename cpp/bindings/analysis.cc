@@ -10,12 +10,27 @@ namespace {
 
 using core::Analysis;
 
+// Whether it may be what ToText made of a name that is not UTF-8.
+bool IsEscaped(std::string_view name) { return name.find("\\x") != std::string_view::npos; }
+
 const core::Slot& Find(const Analysis& analysis, std::string_view name) {
   try {
     return analysis.value(name);
   } catch (const std::out_of_range& error) {
-    throw py::key_error(error.what());
+    for (const core::Slot* value : analysis.values()) {
+      if (IsEscaped(name) && ToText(value->name).equal(ToText(name))) return *value;
+    }
+    throw py::key_error(ToText(error.what()));
   }
+}
+
+Analysis::Sizes UnderOwnNames(Analysis& analysis, Analysis::Sizes sizes) {
+  const auto is_escaped = [](const auto& entry) { return IsEscaped(entry.first); };
+  if (std::none_of(sizes.begin(), sizes.end(), is_escaped)) return sizes;
+  for (const std::string& name : analysis.input_dims()) {
+    if (const auto given = sizes.find(ToText(name)); given != sizes.end()) sizes.emplace(name, given->second);
+  }
+  return sizes;
 }
 
 py::object ToShape(const Analysis::Dimensions& dims) {
@@ -85,7 +100,8 @@ void BindAnalysis(py::module_ module) {
       .def("evaluate",
            [](Analysis& self, const Analysis::Sizes& sizes) {
              py::list shapes;
-             for (const Analysis::Dimensions& dims : self.evaluate(sizes)) shapes.append(ToShape(dims));
+             for (const Analysis::Dimensions& dims : self.evaluate(UnderOwnNames(self, sizes)))
+               shapes.append(ToShape(dims));
              return shapes;
            })
       .def("requirements",
@@ -95,7 +111,10 @@ void BindAnalysis(py::module_ module) {
                listed.append(py::make_tuple(ToText(text), NodeFields(node)));
              return listed;
            })
-      .def("violations", &Analysis::violations)
+      .def("violations",
+           [](Analysis& self, const Analysis::Sizes& sizes) {
+             return self.violations(UnderOwnNames(self, sizes));
+           })
       .def("explain",
            [](Analysis& self, std::string_view name) {
              py::list origins;

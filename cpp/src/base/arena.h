@@ -38,22 +38,24 @@ class Arena {
   }
 
   size_t bytes_held() const { return held_; }
+  // Past it, allocations throw InvalidModel.
+  void set_limit(size_t bytes) { limit_ = bytes; }
+  // Holds memory that lives elsewhere to the same limit.
+  void require_room(size_t bytes) const {
+    if (held_ + bytes > limit_) refuse();
+  }
 
  private:
   static constexpr size_t kAlignment = 8;
 
-  void add_block(size_t bytes) {
-    // At first, blocks stay below the size at which malloc maps fresh pages, which fault on every call.
-    const size_t usual = held_ < 2 * kHugePage ? std::clamp<size_t>(held_, 4 << 10, 96 << 10) : 2 * kHugePage;
-    left_ = std::max(bytes + kAlignment, usual);
-    held_ += left_;
-    next_ = blocks_.emplace_back(NewBlock(left_)).get();
-  }
+  void add_block(size_t bytes);
+  [[noreturn]] void refuse() const;
 
   std::vector<Block> blocks_;
   char* next_ = nullptr;
   size_t left_ = 0;
   size_t held_ = 0;
+  size_t limit_ = SIZE_MAX;
 };
 
 }  // namespace onnx_light::core

@@ -14,6 +14,7 @@
 #else
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #endif
 
@@ -49,6 +50,7 @@ const char* Map(const fs::path& path, size_t size) {
 void Unmap(std::string_view bytes) { UnmapViewOfFile(bytes.data()); }
 void Evict(std::string_view /*bytes*/) {}
 std::FILE* CreateNew(const fs::path& path) { return _wfopen(path.c_str(), L"wbx"); }
+void KeepOwner(const fs::path& /*old*/, std::FILE* /*file*/) {}
 constexpr bool kMappedFileCanBeReplaced = false;
 
 #else
@@ -78,6 +80,16 @@ void Evict(std::string_view bytes) {
 }
 
 std::FILE* CreateNew(const fs::path& path) { return std::fopen(path.c_str(), "wbx"); }
+
+// As far as it is allowed: only root may give a file away, and others may choose among their groups.
+void KeepOwner(const fs::path& old, std::FILE* file) {
+  struct stat status{};
+  if (stat(old.c_str(), &status) != 0) return;
+  for (const uid_t owner : {status.st_uid, geteuid()}) {
+    if (fchown(fileno(file), owner, status.st_gid) == 0) return;
+  }
+}
+
 constexpr bool kMappedFileCanBeReplaced = true;
 
 #endif
@@ -125,6 +137,7 @@ void WriteFile(const fs::path& path, const std::vector<std::string_view>& pieces
 
   std::FILE* file = CreateNew(temporary);
   if (!file) Fail("cannot write", path);
+  KeepOwner(target, file);
   std::error_code error;
   if (fs::exists(old)) fs::permissions(temporary, old.permissions(), error);
   if (!error && !WritePieces(file, pieces, source)) error.assign(errno, std::generic_category());

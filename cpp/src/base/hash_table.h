@@ -9,9 +9,19 @@
 
 namespace onnx_light::core {
 
+// Its address differs from run to run, so a file cannot be made of names or sizes that all collide.
+inline constexpr char kHashSeed = 0;
+
 inline uint64_t HashMix(uint64_t hash, uint64_t word) {
-  hash = (hash ^ word) * 0x9E3779B97F4A7C15ULL;
+  constexpr uint64_t kOdd = 0x9E3779B97F4A7C15ULL;
+  hash ^= word ^ reinterpret_cast<uintptr_t>(&kHashSeed);
+#ifdef __SIZEOF_INT128__
+  const __uint128_t product = static_cast<__uint128_t>(hash) * kOdd;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+#else
+  for (int round = 0; round < 2; ++round) hash = (hash ^ (hash >> 32)) * kOdd;
   return hash ^ (hash >> 29);
+#endif
 }
 
 inline uint64_t HashMix(uint64_t hash, const void* pointer) {

@@ -42,8 +42,8 @@ class SmallVector {
   const T* end() const { return data_ + size_; }
   int64_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  T& operator[](int64_t index) { return data_[index < 0 ? index + size_ : index]; }
-  const T& operator[](int64_t index) const { return data_[index < 0 ? index + size_ : index]; }
+  T& operator[](int64_t index) { return const_cast<T&>(span()[index]); }
+  const T& operator[](int64_t index) const { return span()[index]; }
   bool contains(const T& item) const { return span().contains(item); }
 
   void clear() { size_ = 0; }

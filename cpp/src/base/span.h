@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstdint>
 
 namespace onnx_light::core {
@@ -16,7 +17,10 @@ class Span {
   constexpr const T* end() const { return data_ + size_; }
   constexpr int64_t size() const { return size_; }
   constexpr bool empty() const { return size_ == 0; }
-  constexpr const T& operator[](int64_t index) const { return data_[index < 0 ? index + size_ : index]; }
+  constexpr const T& operator[](int64_t index) const {
+    assert(index >= -size_ && index < size_);
+    return data_[index < 0 ? index + size_ : index];
+  }
 
   // These stop at the empty span.
   Span first(int64_t count) const { return {data_, std::clamp<int64_t>(count, 0, size_)}; }

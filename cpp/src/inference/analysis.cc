@@ -1,5 +1,6 @@
 #include "inference/analysis.h"
 
+#include "base/printable.h"
 #include "onnx_light/onnx_optim/expressions.h"
 #include "symbolic/rewrite.h"
 
@@ -197,7 +198,8 @@ std::string_view CauseName(Cause cause) {
 }
 
 std::string DescribeOrigin(const Origin& origin) {
-  const std::string place = origin.node ? DescribeNode(*origin.node) : Text("input '", origin.value, "'");
+  const std::string place =
+      origin.node ? DescribeNode(*origin.node) : Text("input '", Printable(origin.value), "'");
   switch (origin.cause) {
     case Cause::kUnnamedInput:
       return place + ": has a dim without a name";
@@ -208,7 +210,7 @@ std::string DescribeOrigin(const Origin& origin) {
     case Cause::kNoRule:
       return place + ": no rule for the operator";
     case Cause::kError:
-      return Text(place, ": cannot run: ", origin.problem);
+      return Text(place, ": cannot run: ", Printable(origin.problem));
     case Cause::kNoFormula:
       return place + ": no formula holds for all input sizes and runtimes";
     default:

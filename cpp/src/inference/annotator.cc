@@ -50,6 +50,7 @@ class GraphAnnotator {
               slot && slot->is_output && !scope.parent ? keeps_name : nullptr);
     }
     if (&fresh == &added) patch.value_info.raw(added.bytes());
+    written_ += patch.interface.size() + patch.value_info.size();
 
     for (const proto::Node& node : graph.nodes) {
       proto::ForEachSubgraph(node, [&](const proto::Graph& inner) { annotate(inner, true); });
@@ -58,6 +59,11 @@ class GraphAnnotator {
 
  private:
   static constexpr size_t kTypicalTypeSize = 48;
+
+  // Many values can share one long type. A writer may hold twice its size, and its bytes are copied once.
+  void require_room(const proto::Writer& out) {
+    walker_.workspace().arena().require_room(3 * (written_ + out.size()));
+  }
 
   void name_symbols(const Value& value) {
     for (const Dim dim : value.shape()) types_.text(dim);
@@ -70,6 +76,7 @@ class GraphAnnotator {
       out.bytes_field(proto::value_info_field::kName, slot.name);
       out.raw(types_.type_field(slot.value));
     });
+    require_room(out);
   }
 
   void rewrite(proto::Writer& out, uint32_t field, const proto::ValueInfo& info, const Slot* slot,
@@ -84,11 +91,13 @@ class GraphAnnotator {
           out, info.bytes,
           {proto::BytesTag(proto::value_info_field::kName), proto::BytesTag(proto::value_info_field::kType)});
     });
+    require_room(out);
   }
 
   Walker& walker_;
   TypeWriter& types_;
   std::vector<proto::GraphPatch>& patches_;
+  size_t written_ = 0;
 };
 
 }  // namespace
@@ -123,13 +132,13 @@ std::string_view TypeWriter::type_field(const Value& value) {
   };
   if (value.kind() != ValueKind::kTensor || !value.has_rank()) return encode();
   uint64_t hash = static_cast<uint64_t>(value.dtype());
-  for (const Dim dim : value.shape()) hash = hash * 1000003 + dim.hash() + 1;
+  for (const Dim dim : value.shape()) hash = HashMix(hash, dim.hash());
   const auto matches = [&](const Encoding& known) {
     return known.dtype == value.dtype() && known.shape == value.shape();
   };
   Arena& arena = workspace_.arena();
   const auto make = [&] { return arena.make(Encoding{value.dtype(), value.shape(), arena.copy(encode())}); };
-  return encodings_.find_or_add(HashMix(0, hash), matches, make)->field;
+  return encodings_.find_or_add(HashMix(hash, 1), matches, make)->field;
 }
 
 void TypeWriter::write(proto::Writer& out, const Value& value, const proto::Type* old,

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "base/printable.h"
 #include "symbolic/prover.h"
 
 namespace onnx_light::core {
@@ -17,7 +18,8 @@ void ForEachDimension(const proto::Type& type, Use use) {
 template <class Names>
 [[noreturn]] void RejectName(const char* what, std::string_view name, const Names& real) {
   std::string list;
-  for (const std::string_view known : real) list += Text(list.empty() ? "" : ", ", "'", known, "'");
+  for (const std::string_view known : real)
+    list += Text(list.empty() ? "" : ", ", "'", Printable(known), "'");
   throw std::invalid_argument(Text("the model has no ", what, " named '", name, "'; ",
                                    list.empty() ? "it has none" : "it has ", list));
 }

@@ -51,6 +51,7 @@ std::optional<std::vector<std::string>> InferLoneNode(const LoneNode& given, Set
   const proto::Node node = proto::Parser(arena).node(given.node);
   const bool uses_imports = node.has_graph && !given.imports.empty();
   Walker walker(settings, uses_imports ? SpanOf(given.imports) : Span<proto::Opset>(&given.opset, 1));
+  walker.allow_bytes(given.node.size());
   const Operator& op = walker.operators().find(node, arena);
   if (!op.rule && !op.user_rule) return std::nullopt;
   if (op.schema) Verify(*op.schema, node);
@@ -84,6 +85,7 @@ std::vector<std::string> InferLoneFunction(std::string_view function,
   for (const std::string_view attribute : attributes) arguments.push_back(parser.attribute(attribute));
   Walker walker(settings, parsed.opsets);
   walker.allow_nodes(parser.node_count());
+  walker.allow_bytes(function.size());
 
   Scope scope = walker.new_scope();
   SmallVector<const Value*> inputs;

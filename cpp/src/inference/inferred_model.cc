@@ -1,5 +1,7 @@
 #include "inference/inferred_model.h"
 
+#include "base/printable.h"
+
 namespace onnx_light::core {
 namespace {
 
@@ -25,7 +27,7 @@ Span<proto::Opset> OpsetsOf(const proto::Model& model) {
 
 void RaiseErrors(const std::vector<std::string>& errors) {
   std::string message;
-  for (const std::string& error : errors) message += Text(message.empty() ? "" : "\n", error);
+  for (const std::string& error : errors) message += Text(message.empty() ? "" : "\n", Printable(error));
   if (!errors.empty()) throw InferenceError(message);
 }
 
@@ -37,6 +39,7 @@ InferredModel::InferredModel(std::string_view bytes, Settings settings)
       walker_(settings_, OpsetsOf(model_), model_.functions),
       types_(walker_.workspace()) {
   walker_.allow_nodes(parser_.node_count() + graph_->initializers.size() + graph_->inputs.size());
+  walker_.allow_bytes(bytes.size());
   scope_ = &walker_.infer_main(*graph_, model_.ir_version);
   if (settings_.strict) RaiseErrors(scope_->errors);
 }

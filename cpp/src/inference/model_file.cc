@@ -12,6 +12,7 @@ namespace fs = std::filesystem;
 
 // The file at `location`, if it exists and lies inside `folder` once links are followed.
 std::unique_ptr<MappedFile> OpenInside(const fs::path& folder, std::string_view location) {
+  if (location.find('\0') != std::string_view::npos) return nullptr;
   try {
     const fs::path root = fs::canonical(folder.empty() ? "." : folder);
     const fs::path file = fs::canonical(root / fs::u8path(location));

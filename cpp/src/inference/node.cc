@@ -1,5 +1,7 @@
 // What happens at one node: its inputs are looked up, its rule runs, and its outputs are settled.
 
+#include "base/printable.h"
+#include "inference/cost.h"
 #include "inference/walker.h"
 #include "onnx_light/errors.h"
 
@@ -8,6 +10,8 @@ namespace {
 
 // More than this many tell nothing new, and a function that fails in every call would pile them up.
 constexpr size_t kMaxErrors = 20;
+// An exception takes about as long as this many nodes.
+constexpr int64_t kCostOfError = 16;
 
 const proto::Attribute* FindAttribute(Span<proto::Attribute> attributes, std::string_view name) {
   for (const proto::Attribute& attribute : attributes) {
@@ -48,7 +52,7 @@ std::string DescribeNode(const proto::Node& node, Span<const Value*> inputs) {
     text += Text(&input == inputs.begin() ? " (" : ", ", input ? Text(*input) : "none");
   }
   if (!inputs.empty()) text += inputs.size() > kShown ? ", ...)" : ")";
-  return text;
+  return Printable(text);
 }
 
 class Walker::NodeRun final : GraphRunner {
@@ -106,8 +110,10 @@ class Walker::NodeRun final : GraphRunner {
       for (Value* value : outputs) *value = value->is_tensor() ? Value::Tensor(value->dtype()) : Value();
     }
     // A function's body needs what it needs on behalf of the call.
-    for (size_t i = requirement_count; i < workspace.requirements.size(); ++i)
+    for (size_t i = requirement_count; i < workspace.requirements.size(); ++i) {
       workspace.requirements[i].node = &node_;
+      workspace.arena().require_room(i * sizeof(Requirement));
+    }
     if (walker_.settings_.check_type && op.schema) {
       const std::string error = FindTypeError(*op.schema, inputs_, outputs);
       if (!error.empty()) throw TypeError(Text(DescribeNode(node_, inputs_), ": ", error));
@@ -179,8 +185,13 @@ class Walker::NodeRun final : GraphRunner {
   void fail(std::string_view problem) {
     cause_ = Cause::kError;
     problem_ = walker_.workspace_.arena().copy(problem);
-    if (scope_.errors.size() < kMaxErrors)
-      scope_.errors.push_back(Text(DescribeNode(node_, inputs_), ": ", problem));
+    walker_.spend(scope_, kCostOfError);
+    if (scope_.errors.size() < kMaxErrors) add_error(Text(DescribeNode(node_, inputs_), ": ", problem));
+  }
+
+  void add_error(std::string error) {
+    walker_.spend(scope_, 1 + CostOfBytes(error.size()));
+    scope_.errors.push_back(std::move(error));
   }
 
   GraphOutcome infer_subgraph(const proto::Graph& graph, Span<Value> inputs, const Facts* facts) override {
@@ -193,8 +204,7 @@ class Walker::NodeRun final : GraphRunner {
 
   void report(std::vector<std::string> errors) override {
     for (const std::string& error : errors) {
-      if (scope_.errors.size() < kMaxErrors)
-        scope_.errors.push_back(Text("in ", DescribeNode(node_), ": ", error));
+      if (scope_.errors.size() < kMaxErrors) add_error(Text("in ", DescribeNode(node_), ": ", error));
     }
   }
 
@@ -210,8 +220,18 @@ class Walker::NodeRun final : GraphRunner {
 };
 
 bool Walker::try_node(const proto::Node& node, Scope& scope, Slot* outputs, std::vector<int32_t>* waits_for) {
-  NodeRun run(*this, node.has_reference ? BindReferences(node, scope.frame, workspace_.arena()) : node,
-              scope);
+  const proto::Node* bound = &node;
+  if (node.has_reference && scope.frame.function) {
+    const int64_t candidates = scope.frame.arguments.size() + scope.frame.function->defaults.size();
+    spend(scope, node.attributes.size() * candidates / kComparisonsPerNode);
+  }
+  if (node.has_reference) {
+    bound = &BindReferences(node, scope.frame, workspace_.arena());
+    for (const proto::Attribute& attribute : bound->attributes) spend(scope, CostOf(attribute));
+  }
+  // Their names are gone through, even if the subgraphs are then not visited.
+  if (node.has_graph && scope.is_inner()) spend(scope, CostOfInnerNames(*bound));
+  NodeRun run(*this, *bound, scope);
   if (!run.gather_inputs(waits_for)) return false;
   run.run(outputs);
   return true;

@@ -1,5 +1,6 @@
 #include "inference/operators.h"
 
+#include "base/printable.h"
 #include "onnx_light/errors.h"
 #include "rules/registry.h"
 
@@ -33,7 +34,8 @@ FunctionLibrary::~FunctionLibrary() = default;
 // Subgraphs count as levels too, since the walk recurses for both.
 int FunctionLibrary::call_depth(const proto::Function& function, int level, std::vector<int>& depths) const {
   int& depth = depths[static_cast<size_t>(&function - functions_.begin())];
-  if (depth == kVisiting) throw ValidationError(Text("function '", function.name, "' is recursive"));
+  if (depth == kVisiting)
+    throw ValidationError(Text("function '", Printable(function.name), "' is recursive"));
   if (depth == kUnvisited && level <= kMaxCallDepth) {
     depth = kVisiting;
     depth = call_depth(function.body, level, depths);

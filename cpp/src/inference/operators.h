@@ -57,7 +57,9 @@ class OperatorTable {
       : library_(library), opsets_(opsets), outer_(outer) {}
 
   const Operator& find(const proto::Node& node, Arena& arena) {
-    const uint64_t hash = HashText(node.op_type);
+    uint64_t hash = HashText(node.op_type);
+    if (!node.domain.empty()) hash = HashMix(hash, HashText(node.domain));
+    if (!node.overload.empty()) hash = HashMix(hash + 1, HashText(node.overload));
     const Operator* known = seen_.find(hash, [&](const Operator& op) {
       return op.op_type == node.op_type && op.domain == node.domain && op.overload == node.overload;
     });

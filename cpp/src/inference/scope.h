@@ -70,6 +70,9 @@ class Scope {
     return nullptr;
   }
 
+  // Whether it is a subgraph or a function's body, which may be visited many times.
+  bool is_inner() const { return parent || frame.function; }
+
   // In the order in which they were added.
   template <class Use>
   void for_each(Use use) const {

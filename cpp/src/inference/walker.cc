@@ -2,13 +2,16 @@
 
 #include "inference/walker.h"
 
+#include "base/printable.h"
+#include "inference/cost.h"
 #include "onnx_light/errors.h"
 
 namespace onnx_light::core {
 namespace {
 
-constexpr int64_t kFreeVisits = 2'000'000;
-constexpr int64_t kVisitsPerNode = 32;
+constexpr uint64_t kFreeMemory = 256 << 20;
+constexpr uint64_t kMemoryPerByte = 64;
+constexpr int64_t kMaxImports = 1000;
 
 int64_t SlotCount(const proto::Graph& graph) { return graph.inputs.size() + graph.initializers.size(); }
 
@@ -22,10 +25,12 @@ bool AllInitializersAreInputs(const proto::Graph& graph, const Scope& inputs) {
 }
 
 void CheckVersions(Span<proto::Opset> opsets) {
+  if (opsets.size() > kMaxImports)
+    throw InvalidModel(Text(opsets.size(), " opsets are imported, and the limit is ", kMaxImports));
   for (const proto::Opset& opset : opsets) {
     if (opset.version >= 0 && opset.version <= INT32_MAX) continue;
-    throw InferenceError(
-        Text("opset ", opset.version, " of domain '", opset.domain, "' is out of supported range"));
+    throw InferenceError(Text("opset ", opset.version, " of domain '", Printable(opset.domain),
+                              "' is out of supported range"));
   }
 }
 
@@ -60,6 +65,21 @@ Walker::Walker(const Settings& settings, Span<proto::Opset> opsets, Span<proto::
 }
 
 void Walker::allow_nodes(int64_t count) { visits_left_ += kVisitsPerNode * count; }
+
+void Walker::allow_bytes(size_t size) {
+  allow_nodes(CostOfBytes(size));
+  workspace_.arena().set_limit(
+      static_cast<size_t>(std::min<uint64_t>(kFreeMemory + kMemoryPerByte * size, SIZE_MAX / 2)));
+}
+
+void Walker::spend(const Scope& scope, int64_t cost) {
+  if (!scope.is_inner()) return;
+  workspace_.arena().require_room(workspace_.origins.size() * sizeof(Origin));
+  visits_left_ -= cost;
+  if (visits_left_ >= 0) return;
+  throw InvalidModel(Text("functions and loops expand the model past the limit of ", kFreeVisits,
+                          " nodes plus ", kVisitsPerNode, " for each node in the file"));
+}
 
 Scope& Walker::visit(const proto::Graph& graph, std::unique_ptr<Scope> scope) {
   const auto index = static_cast<size_t>(graph.index);
@@ -129,10 +149,15 @@ GraphOutcome Walker::infer_subgraph(const proto::Graph& graph, Scope& outer, Spa
   auto owned = std::make_unique<Scope>(outer.frame, &outer, facts);
   Scope& scope = outer.frame.function ? *owned : visit(graph, std::move(owned));
   scope.reserve(SlotCount(graph));
+  // The slots are contiguous, and those that the node fills come first.
+  const Slot* last_filled = nullptr;
   for (int64_t i = 0; i < graph.inputs.size(); ++i) {
     const proto::ValueInfo& info = graph.inputs[i];
     Slot& slot = scope.add(info.name);
-    if (i < inputs.size()) slot.value = inputs[i];
+    if (i < inputs.size()) {
+      slot.value = inputs[i];
+      last_filled = &slot;
+    }
     const Origin origin{Cause::kShapelessInput, nullptr, info.name};
     std::string conflict = declarations_.merge(slot.value, info, names_for(scope, slot), origin);
     if (!conflict.empty()) scope.errors.push_back(std::move(conflict));
@@ -141,9 +166,7 @@ GraphOutcome Walker::infer_subgraph(const proto::Graph& graph, Scope& outer, Spa
   // Before IR 4 a subgraph lists its initializers as inputs too, after those that its node fills.
   for (const proto::Tensor& tensor : graph.initializers) {
     Slot* slot = scope.find_here(tensor.name);
-    const auto is_filled = [&](const proto::ValueInfo& input) { return input.name == tensor.name; };
-    const Span<proto::ValueInfo> filled = graph.inputs.first(inputs.size());
-    if (slot && std::any_of(filled.begin(), filled.end(), is_filled)) continue;
+    if (slot && last_filled && slot <= last_filled) continue;
     (slot ? *slot : scope.add(tensor.name)).value = ValueOfTensor(tensor, workspace_);
   }
   const bool collected = std::exchange(workspace_.collects_requirements, false);
@@ -182,12 +205,7 @@ GraphOutcome Walker::outcome(const proto::Graph& graph, Scope& scope) {
 }
 
 void Walker::infer_nodes(const proto::Graph& graph, Scope& scope) {
-  // Checked here because only subgraphs and functions can multiply the work.
-  visits_left_ -= 1 + graph.nodes.size() + SlotCount(graph);
-  if (visits_left_ < 0 && (scope.parent || scope.frame.function)) {
-    throw InvalidModel(Text("functions and loops expand the model past the limit of ", kFreeVisits,
-                            " nodes plus ", kVisitsPerNode, " for each node in the file"));
-  }
+  if (scope.is_inner()) spend(scope, CostOf(graph));
   int64_t output_count = 0;
   for (const proto::Node& node : graph.nodes) output_count += node.outputs.size();
   scope.reserve(output_count);

@@ -21,6 +21,8 @@ class Walker {
 
   // Subgraphs and functions may be visited this many nodes' worth for each node of the file.
   void allow_nodes(int64_t count);
+  // Allows work, and limits memory, in proportion to a file's size.
+  void allow_bytes(size_t size);
 
   // Infers the main graph. Bad nodes are listed in the scope's errors.
   const Scope& infer_main(const proto::Graph& graph, int64_t ir_version);
@@ -49,6 +51,8 @@ class Walker {
 
   Scope& visit(const proto::Graph& graph, std::unique_ptr<Scope> scope);
   void add_initializers(const proto::Graph& graph, Scope& scope, bool trusts_defaults);
+  // Throws InvalidModel once subgraphs and functions have used up the allowance.
+  void spend(const Scope& scope, int64_t cost);
   void infer_nodes(const proto::Graph& graph, Scope& scope);
   bool try_node(const proto::Node& node, Scope& scope, Slot* outputs, std::vector<int32_t>* waits_for);
   GraphOutcome outcome(const proto::Graph& graph, Scope& scope);

@@ -11,8 +11,9 @@ bool IsFarLeft(Dim index) { return index.is_int() && index.constant() <= -INT32_
 
 // The position that `index` names in an axis of `size`, not clamped.
 Dim Position(const OpContext& op, Dim index, Dim size) {
-  if (IsFarRight(index)) return size;
-  if (IsFarLeft(index)) return -1;
+  const int64_t known_size = size.is_int() ? size.constant() : 0;
+  if (IsFarRight(index) && index.constant() >= known_size) return size;
+  if (IsFarLeft(index) && index.constant() < -known_size) return -1;
   return index + IsLess(index, 0, op.facts()) * size;
 }
 
@@ -41,7 +42,11 @@ Cut CutBackwards(const OpContext& op, Dim size, Dim start, Dim end, Dim step) {
 Cut CutAxis(const OpContext& op, Dim size, Dim start, Dim end, Dim step) {
   op.require(step != 0, "a step is 0");
   // A longer step takes no more than this one, and this one leaves room for the arithmetic.
-  if (step.is_int()) step = std::clamp<int64_t>(step.constant(), -(kInt64Max >> 8), kInt64Max >> 8);
+  constexpr int64_t kLongestStep = kInt64Max >> 8;
+  if (step.is_int()) step = std::clamp(step.constant(), -kLongestStep, kLongestStep);
+  // In so long an axis that is not so, and onnxruntime's "to the end" is a position for the standard.
+  if (size.is_int() && size.constant() > (end == INT32_MAX ? INT32_MAX : kLongestStep))
+    return {0, Dim::Unknown()};
   if (op.proves_at_most(0, step)) return CutForwards(op, size, start, end, step);
   if (op.proves_at_most(step, 0)) return CutBackwards(op, size, start, end, -step);
   return {0, Dim::Unknown()};

@@ -16,7 +16,7 @@ struct Container {
 
 namespace {
 
-const Container kNoContainer;
+const Container kNoContainer{};
 
 bool IsContainer(ValueKind kind) {
   return kind == ValueKind::kSequence || kind == ValueKind::kOptional || kind == ValueKind::kMap;

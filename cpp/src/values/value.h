@@ -155,7 +155,7 @@ class Value {
   };
 };
 
-inline const Value kUnknownValue;
+inline const Value kUnknownValue{};
 
 // What holds for a value that is either `a` or `b`.
 Value Join(const Value& a, const Value& b, Arena& arena);

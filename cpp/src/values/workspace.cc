@@ -12,6 +12,8 @@ namespace {
 
 // Longer float tensors are weights, not sizes or scales.
 constexpr int64_t kMaxRealContents = 16;
+// A name is repeated in every shape and message that has the dim.
+constexpr size_t kLongestDimName = 1000;
 
 // The bytes of one element, or 0 for a type whose contents are not followed.
 size_t ElementSize(DType dtype) {
@@ -85,7 +87,7 @@ bool ReadElements(const proto::Tensor& tensor, std::string_view raw, Dim* out, i
   };
   if (const size_t size = ElementSize(dtype); !raw.empty()) {
     if (raw.size() != size * static_cast<size_t>(count)) return false;
-    for (const char* at = raw.data(); found < count; at += size) {
+    for (const char* at = raw.data(); at != raw.data() + raw.size(); at += size) {
       if (size == 8) add(proto::Load<uint64_t>(at));
       if (size == 4) add(proto::Load<uint32_t>(at));
       if (size == 2) add(proto::Load<uint16_t>(at));
@@ -163,7 +165,7 @@ Value ValueOfType(const proto::Type& type, Arena& arena,
 Dim DeclaredDim(const proto::Dimension& dimension, DimTable& table, int32_t origin) {
   if (dimension.value >= 0) return dimension.value;
   const std::string_view name = dimension.param;
-  if (name.empty() || name == "?" || name == "-1") return Dim::Unknown();
+  if (name.empty() || name == "?" || name == "-1" || name.size() > kLongestDimName) return Dim::Unknown();
   // A name that only an annotation gives is as open as the dim that it stands for.
   return table.symbol(name, origin < 0 ? SymbolRole::kNamed : SymbolRole::kOpen, origin);
 }

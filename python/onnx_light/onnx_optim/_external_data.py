@@ -64,12 +64,15 @@ def carried_along(model: ModelProto, source: str, target: str) -> Iterator[None]
     with ExitStack() as undo:
         moved = {}
         for location in dict.fromkeys(entry.value for entry in entries):
+            if not isinstance(location, str) or "\0" in location:  # protobuf gives bytes for bad UTF-8
+                continue
             data = _real(folder / location)
             if not any(map(data.is_relative_to, homes)):
-                warnings.warn(f"'{location}' is outside the model's folder and is not copied", stacklevel=1)
-            elif data.is_file():
+                warnings.warn(f"{location!r} is outside the model's folder and is not copied", stacklevel=1)
+            elif os.path.isfile(data):
                 moved[location] = _place(data, location, Path(target), undo)
         for entry in entries:
-            entry.value = moved.get(entry.value, entry.value)
+            if entry.value in moved:
+                entry.value = moved[entry.value]
         yield
         undo.pop_all()

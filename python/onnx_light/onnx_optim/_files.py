@@ -6,6 +6,7 @@ Errors are OSError, and ValueError for content that is no model; the latter does
 from __future__ import annotations
 
 import os
+import stat
 
 from ._core import shape_inference as core
 
@@ -31,6 +32,8 @@ def _folder(path: str) -> str:
 
 
 def _read(path: str) -> bytes:
+    if not stat.S_ISREG(os.stat(path).st_mode):  # a pipe or a device may never end
+        raise ValueError("not a valid ONNX model: it is no regular file")
     with open(path, "rb") as file:
         content = file.read()
     if not content:

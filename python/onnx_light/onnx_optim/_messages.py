@@ -117,7 +117,10 @@ def _whole_if_light(model: ModelProto) -> bytes | None:
 
 def serialize(model: ModelProto) -> bytes:
     """Serializes at least what inference needs, in the cheaper way."""
-    return _whole_if_light(model) or without_weights(model)
+    try:
+        return _whole_if_light(model) or without_weights(model)
+    except UnicodeDecodeError:  # protobuf parses names that are not UTF-8, but does not let them be set
+        return model.SerializeToString()
 
 
 def annotate(model: ModelProto, settings: Settings) -> None:

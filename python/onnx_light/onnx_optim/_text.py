@@ -13,7 +13,7 @@ def _reason(error: Exception) -> str:
     """The parser's complaint in one line. Parsers quote their input, in which a line may hold all weights."""
     message = error.args[0] if error.args else ""
     text = message.decode(errors="replace") if isinstance(message, bytes) else str(error)
-    reason = " ".join(text.split())
+    reason = "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
     half = _LONGEST_REASON // 2
     return reason if len(reason) <= _LONGEST_REASON else f"{reason[:half]} ... {reason[-half:]}"
 
