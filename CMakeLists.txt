@@ -5,6 +5,7 @@ string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
 option(ONNX_LIGHT_INSTALL "Install the headers, the library and the CMake package" ${is_top_level})
 option(ONNX_LIGHT_PYTHON "Build the Python extension" OFF)
 option(ONNX_LIGHT_TESTS "Build the C++ tests" OFF)
+option(ONNX_LIGHT_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
 if(CMAKE_CXX_BYTE_ORDER STREQUAL "BIG_ENDIAN")
   message(FATAL_ERROR "onnx-light needs a little-endian processor")
@@ -19,6 +20,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT MSVC)
   # -O2 is as fast here as -O3, and builds sooner.
   add_compile_options(-Wall -Wextra $<$<CONFIG:Release>:-O2>)
+endif()
+
+if(ONNX_LIGHT_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -UNDEBUG)
+  add_compile_definitions(ONNX_LIGHT_SANITIZE _GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS cpp/src/*.cc)

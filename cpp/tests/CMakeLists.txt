@@ -9,3 +9,7 @@ foreach(source IN LISTS test_sources)
   add_dependencies(cpp_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+if(ONNX_LIGHT_SANITIZE)
+  add_subdirectory(fuzz)
+endif()

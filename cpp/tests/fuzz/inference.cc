@@ -1,0 +1,79 @@
+// Whole-model inference: any bytes give a result or one of our errors, and a result reads back.
+
+#include "inference/analysis.h"
+#include "mutator.h"
+
+namespace {
+
+using namespace onnx_light;
+using namespace onnx_light::core;
+
+void Query(std::string_view model, const Settings& settings, fuzz::Random& random) {
+  Analysis analysis(model, settings);
+  for (const Slot* value : analysis.values()) {
+    analysis.shape(*value);
+    analysis.type_text(*value);
+  }
+  for (const Analysis::RootCause& cause : analysis.root_causes()) DescribeOrigin(cause.origin);
+  Analysis::Sizes sizes;
+  for (const std::string& name : analysis.input_dims()) sizes[name] = std::max<int64_t>(random.number(), 0);
+  analysis.evaluate(sizes);
+  analysis.violations(sizes);
+}
+
+std::string Annotated(std::string_view model, const Settings& settings) {
+  InferredModel inferred(model, settings);
+  inferred.summary();
+  const proto::SplicedModel spliced = inferred.annotated();
+  std::string bytes(spliced.size(), '\0');
+  spliced.copy_to(bytes.data());
+  return bytes;
+}
+
+}  // namespace
+
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  // The size picks the settings, so that an input is a plain model.
+  fuzz::Random random(size);
+  Settings settings;
+  settings.strict = random.one_in(6);
+  settings.check_type = random.one_in(6);
+  settings.merge_broadcasts = random.one_in(6);
+  if (random.one_in(4)) settings.trust_defaults = random.one_in(2);
+  std::string annotated;
+  try {
+    if (random.one_in(2)) {
+      Query(fuzz::View(data, size), settings, random);
+      return 0;
+    }
+    annotated = Annotated(fuzz::View(data, size), settings);
+  } catch (const InvalidModel&) {
+    return 0;
+  } catch (const InferenceError&) {
+    return 0;
+  }
+  Arena arena;
+  proto::Parser(arena).model(annotated);
+  try {
+    Annotated(annotated, settings);
+  } catch (const InferenceError&) {
+    fuzz::Require(settings.strict || settings.check_type, "only a checking inference refuses a node");
+  } catch (const InvalidModel&) {  // NOLINT(bugprone-empty-catch)
+    // The second inference reads annotations that the first had no use for.
+  }
+  return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
+  fuzz::Random random(seed);
+  if (random.one_in(16)) return LLVMFuzzerMutate(data, size, max_size);
+  return fuzz::CopyOut(fuzz::MutateModel(fuzz::View(data, size), random), data, max_size);
+}
+
+size_t LLVMFuzzerCustomCrossOver(const uint8_t* first, size_t first_size, const uint8_t* second,
+                                 size_t second_size, uint8_t* out, size_t max_size, unsigned seed) {
+  fuzz::Random random(seed);
+  return fuzz::CopyOut(
+      fuzz::ChainModels(fuzz::View(first, first_size), fuzz::View(second, second_size), random), out,
+      max_size);
+}
