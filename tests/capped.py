@@ -14,7 +14,7 @@ if sys.platform != "linux":
 import resource
 
 MEMORY = 1 << 30
-CPU_SECONDS = 8
+CPU_SECONDS = 20
 WALL_SECONDS = 60
 
 

@@ -205,6 +205,13 @@ def test_many_inputs_each_with_a_symbol():
     assert (y, z[1], w[1]) == (("?", 3), 3, 3 * MANY)
 
 
+def test_many_nodes_on_a_long_sequence():
+    nodes = " ".join(f"y{i} = ConcatFromSequence<axis = 0>(items)" for i in range(MANY // 4))
+    items = f"items = SequenceConstruct({','.join(['x'] * 256)})"
+    model = parse(f"(float[{HIGHEST_RANK}] x) => (y0) {{ {items} {nodes} }}")
+    assert capped(lambda: analyze(model).shape("y0"))[:2] == ("256*D0", "D1")
+
+
 def test_many_outputs():
     names = ",".join(f"y{i}" for i in range(MANY))
     model = parse(f"(float[{2 * MANY},N] x) => ({names}) {{ {names} = Split<num_outputs = {MANY}>(x) }}")

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto, TensorProto, helper
-from onnx_light.onnx_optim.shape_inference import infer_shapes, infer_shapes_model, infer_shapes_path
+from onnx_light.onnx_optim.shape_inference import analyze, infer_shapes, infer_shapes_model, infer_shapes_path
 from oracle import parse
 
 REPORTS = sorted((Path(__file__).parent / "reports").glob("*.onnxtxt"))
@@ -206,6 +206,22 @@ def test_rewritten_annotations_keep_their_remarks_and_unknown_fields(name, route
         content = Scrambler(f"{name} {route} {seed}").encode(model)
         result = ROUTES[route](content, tmp_path)
         assert result.SerializeToString() == ModelProto.FromString(content).SerializeToString()
+
+
+def test_an_attribute_has_only_the_field_of_its_type():
+    model = parse("(float[1,1,8] x, float[1,1,3] w) => (y) { y = Conv(x, w) }")
+    stray = onnx.AttributeProto(name="auto_pad", type=onnx.AttributeProto.STRING).SerializeToString()
+    # A tensor whose bytes spell a string, and a type that the enum lacks.
+    tensor, unknown_type = b"\x2a\x0aSAME_UPPER", varint(20 << 3) + varint(256 + onnx.AttributeProto.INT)
+    node = model.graph.node.pop().SerializeToString()
+
+    def dims(attribute):
+        record = Scrambler(0).record
+        graph = record(7, BYTES, record(1, BYTES, node + record(5, BYTES, attribute)))
+        return analyze(model.SerializeToString() + graph).shape("y")
+
+    assert dims(stray + tensor) != (1, 1, 8)
+    assert dims(stray + b"\x22" + tensor[1:] + unknown_type) == (1, 1, 8)
 
 
 @pytest.mark.parametrize("name", ["loop_growing_carry", "function_attribute_default"])

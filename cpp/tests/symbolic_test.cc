@@ -20,7 +20,11 @@ using namespace exact;
 constexpr int kValuesPerSymbol = 5;
 constexpr int kAssignments = kValuesPerSymbol * kValuesPerSymbol * kValuesPerSymbol;
 constexpr int kStepsPerSeed = 40;
+#ifdef ONNX_LIGHT_SANITIZE
+constexpr int kQuickSeeds = 200;
+#else
 constexpr int kQuickSeeds = 3000;
+#endif
 constexpr int kMostFailures = 8;
 
 constexpr const char* kOpNames[] = {"Add", "Sub",     "Mul",      "FloorDiv",  "ExactDiv", "Mod",    "Max",

@@ -58,6 +58,16 @@ ValueInfo ParseValueInfo(std::string_view bytes, Arena& arena) {
           MergedField(bytes, value_info_field::kType, arena)};
 }
 
+constexpr uint32_t kLastAttributeType = 14;
+
+// The field that has the string or message of such an attribute; 0 for other types.
+uint32_t PayloadField(AttributeType type) {
+  if (type == AttributeType::kSparseTensor) return attribute_field::kSparseTensor;
+  if (type == AttributeType::kTypeProto) return attribute_field::kTypeProto;
+  return type >= AttributeType::kString && type <= AttributeType::kGraph ? static_cast<uint32_t>(type) + 1
+                                                                         : 0;
+}
+
 // The type of an attribute that has this field. Files older than IR 2 do not state it.
 AttributeType TypeOfField(uint32_t number) {
   const bool is_value = number >= attribute_field::kFloat && number <= attribute_field::kStrings;
@@ -167,6 +177,7 @@ Attribute Parser::attribute(std::string_view bytes) {
   attribute.bytes = bytes;
   std::string_view reference;
   uint32_t value_field = 0;
+  uint32_t payload_field = 0;
   int payloads = 0;
   for (Reader field(bytes); field.next();) {
     switch (field.tag()) {
@@ -174,7 +185,9 @@ Attribute Parser::attribute(std::string_view bytes) {
         attribute.name = field.bytes();
         continue;
       case VarintTag(attribute_field::kType):
-        attribute.type = static_cast<AttributeType>(field.integer());
+        // For protobuf, a number that the enum lacks is an unknown field.
+        if (static_cast<uint32_t>(field.integer()) <= kLastAttributeType)
+          attribute.type = static_cast<AttributeType>(field.integer());
         continue;
       case BytesTag(attribute_field::kReference):
         reference = field.bytes();
@@ -195,6 +208,7 @@ Attribute Parser::attribute(std::string_view bytes) {
       case BytesTag(attribute_field::kTypeProto):
       case BytesTag(attribute_field::kSparseTensor):
         attribute.payload = field.bytes();
+        payload_field = field.tag() >> 3;
         ++payloads;
         break;
       default:
@@ -204,9 +218,8 @@ Attribute Parser::attribute(std::string_view bytes) {
   }
   if (attribute.type == AttributeType::kUndefined) attribute.type = TypeOfField(value_field);
 
-  if (payloads > 1 || attribute.type == AttributeType::kGraph) {
-    uint32_t number = static_cast<uint32_t>(attribute.type) + 1;
-    if (attribute.type == AttributeType::kSparseTensor) number = attribute_field::kSparseTensor;
+  // Only the field that goes with the type counts.
+  if (const uint32_t number = PayloadField(attribute.type); payloads > 1 || payload_field != number) {
     const bool is_text = attribute.type == AttributeType::kString;
     attribute.payload = is_text ? LastString(bytes, number) : MergedField(bytes, number, arena_);
   }

@@ -16,6 +16,9 @@ struct Container {
 
 namespace {
 
+// Each node on a sequence may go through all of them.
+constexpr int64_t kMaxItemDims = 2048;
+
 const Container kNoContainer{};
 
 bool IsContainer(ValueKind kind) {
@@ -112,8 +115,11 @@ Value Value::Sequence(const Value& element, Dim length, Arena& arena) {
 Value Value::SequenceOf(Span<Value> items, const Value& element, Arena& arena) {
   Value joined = items.empty() ? element : items[0];
   for (const Value& item : items.drop_front(1)) joined = Join(joined, item, arena);
+  int64_t dim_count = 0;
+  for (const Value& item : items) dim_count += item.shape().size();
   // Nested items would multiply the size of a value at each level.
-  if (items.size() > kMaxContents || IsContainer(joined.kind())) return Sequence(joined, items.size(), arena);
+  if (items.size() > kMaxContents || dim_count > kMaxItemDims || IsContainer(joined.kind()))
+    return Sequence(joined, items.size(), arena);
   return Holding(ValueKind::kSequence, {joined.without_contents(), items.size(), true, arena.copy(items), {}},
                  arena);
 }
