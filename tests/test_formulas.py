@@ -116,3 +116,72 @@ def test_whole_numbers_can_be_added_to_a_float_ratio():
     }"""
     found = assert_exact(text, sizes=[{"n": n} for n in (0, 1, 319, 320, 321, 320 * 3276, 320 * 3276 + 1)])
     assert found["y"] == ("1+(319+n)//320",)
+
+
+def test_the_pieces_of_a_roll_add_up_to_the_whole():
+    found = assert_exact(f"""(float[n] x) => (y) <{LISTS}, int64[1] at = {{-3}}> {{
+        n = Shape(x) tail = Slice(x, at, n) head = Slice(x, zero, at) y = Concat<axis=0>(tail, head)
+    }}""")
+    assert found["y"] == ("n",)
+
+
+def test_a_window_of_a_window_has_one_bound():
+    found = assert_exact(f"""(float[past] cache, float[seq] x) => (y) <{LISTS}, int64[1] w = {{4}}> {{
+        kept = Slice(cache, zero, w) both = Concat<axis=0>(kept, x) y = Slice(both, zero, w)
+    }}""")
+    assert found["y"] == ("min(4,past+seq)",)
+
+
+def test_a_branch_that_truncates_is_a_minimum():
+    found = assert_exact(f"""(float[n] x) => (y) <{LISTS}, int64[1] most = {{4}}> {{
+        n = Shape(x) is_long = Greater(n, most)
+        y = If(is_long) <
+            then_branch = cut () => (float[?] a) {{ a = Slice(x, zero, most) }},
+            else_branch = keep () => (float[?] b) {{ b = Identity(x) }}>
+    }}""")
+    assert found["y"] == ("min(4,n)",)
+
+
+def test_the_chunks_of_a_size_are_followed_through_a_sequence():
+    found = assert_exact(
+        """(float[n] x) => (y, last) <int64 i = {0}, int64 j = {1}, int64 k = {2}, int64 three = {3},
+                                      int64 back = {-1}> {
+            n = Size(x) padded = Add(n, k) chunk = Div(padded, three) parts = SplitToSequence(x, chunk)
+            a = SequenceAt(parts, i) b = SequenceAt(parts, j) c = SequenceAt(parts, k)
+            y = Concat<axis=0>(c, b, a)
+            triples = SplitToSequence(x, three) last = SequenceAt(triples, back)
+        }""",
+        sizes=[{"n": n} for n in (3, 5, 6, 7, 11)],
+        but=("parts", "triples"),
+    )
+    assert (found["a"], found["b"], found["y"]) == (("(2+n)//3",), ("(2+n)//3",), ("n",))
+
+
+def test_a_table_of_sizes_is_reduced_along_one_axis():
+    found = assert_exact(f"""(float[a,b] x, float[c,d] z) => (areas, sums) <{LISTS}> {{
+        s = Shape(x) t = Shape(z) row = Unsqueeze(s, zero) next = Unsqueeze(t, zero)
+        table = Concat<axis=0>(row, next)
+        across = ReduceProd<keepdims=0>(table, rest) areas = ConstantOfShape(across)
+        down = ReduceSum<keepdims=0>(table, zero) sums = ConstantOfShape(down)
+    }}""")
+    assert (found["areas"], found["sums"]) == (("a*b", "c*d"), ("a+c", "b+d"))
+
+
+def test_a_target_entry_that_is_negative_only_beside_a_zero_is_a_size():
+    found = assert_exact(
+        f"""(float[n,n] x) => (y) <{LISTS}> {{
+            n = Shape<end=1>(x) less = Sub(n, one) target = Concat<axis=0>(n, less)
+            rows = Slice(x, one, n) y = Reshape(rows, target)
+        }}""",
+        sizes=[{"n": n} for n in (2, 3, 8)],
+    )
+    assert found["y"] == ("n", "n-1")
+
+
+@pytest.mark.parametrize(
+    ("scale", "formula"), [(1 / 3, "n//3"), (0.1, "n//10"), (0.8, "4*n//5"), (1.2, "6*n//5")]
+)
+def test_a_scale_that_was_rounded_up_is_a_fraction(scale, formula):
+    sizes = [{"n": n} for n in (*range(10, 41), *range(2**20 - 11, 2**20))]
+    found = assert_exact(f'(float[n] x) => (y) <float[1] s = {{{scale}}}> {{ y = Resize(x, "", s) }}', sizes)
+    assert found["y"] == (formula,)

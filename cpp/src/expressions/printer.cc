@@ -125,7 +125,8 @@ class Printer {
     const int64_t constant = dim.constant();
     if (atom && constant == 0) return print_atom(*atom);
     // The normal form moves constants out of an atom; these two read better with them inside.
-    if (atom && atom->is_extremum() && atom->args[0] == -constant) {
+    const auto cancels = [&](Dim arg) { return arg.constant() == -constant; };
+    if (atom && atom->is_extremum() && std::any_of(atom->args.begin(), atom->args.end(), cancels)) {
       Dims args;
       for (const Dim arg : atom->args) args.push_back(arg + constant);
       if (!args.contains(Dim::Unknown())) return print_extremum(atom->kind, args);
@@ -135,14 +136,17 @@ class Printer {
       if (above.is_known()) return print_quotient(atom->kind, above, atom->args[1]);
     }
     Printed sum = print_sum(dim);
-    if (!for_model_ || sum.text.size() <= kLongestUnfactored) return sum;
-    const Dim factor = FindFactor(dim);
-    if (!factor.is_known()) return sum;
+    if (!for_model_ || sum.text.size() <= kLongestUnfactored || !FindFactor(dim).is_known()) return sum;
     std::vector<std::string> factors;
-    for (const Dim part : {factor, ExactDiv(dim, factor)})
-      factors.push_back(print(part).at_least(Level::kProduct));
+    add_factors(dim, factors);
     std::sort(factors.begin(), factors.end());
     return {Join(factors, '*'), Level::kProduct};
+  }
+
+  void add_factors(Dim dim, std::vector<std::string>& factors) const {
+    const Dim factor = FindFactor(dim);
+    if (!factor.is_known()) return factors.push_back(print(dim).at_least(Level::kProduct));
+    for (const Dim part : {factor, ExactDiv(dim, factor)}) add_factors(part, factors);
   }
 
   Printed print_sum(Dim dim) const {

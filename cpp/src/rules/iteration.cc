@@ -19,7 +19,7 @@ bool SaysTheSame(const Value& a, const Value& b) {
   if (a.has_contents() != b.has_contents() || a.contents() != b.contents() || a.length() != b.length())
     return false;
   if (!(a.progression() == b.progression())) return false;
-  if (a.has_items() != b.has_items() ||
+  if (a.chunking() != b.chunking() || a.has_items() != b.has_items() ||
       !std::equal(a.items().begin(), a.items().end(), b.items().begin(), b.items().end(), SaysTheSame)) {
     return false;
   }

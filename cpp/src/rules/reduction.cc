@@ -51,13 +51,27 @@ Dim FoldProduct(const OpContext& /*op*/, Dim a, Dim b) { return a * b; }
 Dim FoldMax(const OpContext& op, Dim a, Dim b) { return op.max(a, b); }
 Dim FoldMin(const OpContext& op, Dim a, Dim b) { return op.min(a, b); }
 
-// Follows the contents when a list of sizes is reduced to one.
+// For each element of a small input, which of the `count` results it goes into; empty if that is not known.
+Dims PlacesInResult(OpContext& op, int64_t count) {
+  const Value& x = op.input(0);
+  if (count == 1) return Dims::Filled(x.contents().size(), 0);
+  const auto listed = ListArgument(op, 1, "axes");
+  auto axes = listed ? AllInts(*listed) : std::nullopt;
+  if (!axes) return {};
+  for (int64_t& axis : *axes) axis = op.axis(axis, x.rank());
+  Value places = Value::Tensor(DType::kInt64, Reduced(x.shape(), *axes, true), op.arena());
+  const Dims numbers = AsDims(Iota(count));
+  places.adopt_contents(numbers);
+  return StretchedContents(places, x.shape());
+}
+
+// Follows the contents when sizes are reduced.
 template <Fold Function>
 void ReduceSizes(OpContext& op) {
   Output y = ReduceShape(op);
   const Value& x = op.input(0);
-  if (!IsIndexType(x.dtype()) || y.small_size() != 1) return;
-  if (x.has_progression()) {
+  if (!IsIndexType(x.dtype()) || !y.small_size()) return;
+  if (x.has_progression() && y.small_size() == 1) {
     const Progression range = x.progression();
     if (Function == FoldSum && range.step == 0) y.set_contents(Dims{range.first * x.size()});
     if ((Function == FoldMax || Function == FoldMin) && op.proves_at_most(1, x.size())) {
@@ -66,9 +80,15 @@ void ReduceSizes(OpContext& op) {
   }
   if (!x.has_contents()) return;
   if (x.contents().empty() && (Function == FoldMax || Function == FoldMin)) return;
-  Dim result = x.contents().empty() ? Function == FoldProduct : x.contents()[0];
-  for (const Dim item : x.contents().drop_front(1)) result = Function(op, result, item);
-  y.set_contents(Dims{FittedTo(x.dtype(), result)});
+  Dims results = Dims::Filled(*y.small_size(), Function == FoldProduct);
+  const Dims places = PlacesInResult(op, results.size());
+  for (int64_t i = 0, started = 0; i < places.size(); ++i) {
+    Dim& result = results[places[i].constant()];
+    const bool is_first = places[i] == started;
+    result = FittedTo(x.dtype(), is_first ? x.contents()[i] : Function(op, result, x.contents()[i]));
+    started += is_first;
+  }
+  if (places.size() == x.contents().size()) y.set_contents(results);
 }
 
 void ArgReduce(OpContext& op) {

@@ -2,6 +2,7 @@
 
 #include "rules/common.h"
 #include "symbolic/polynomial.h"
+#include "symbolic/prover.h"
 
 namespace onnx_light::core {
 namespace {
@@ -39,16 +40,28 @@ void RequireSameCount(OpContext& op, Shape factors, Shape target) {
   op.unify(above * shared, below * shared, "the element counts");
 }
 
+// Whether a computed entry can be -1 while no other computed entry is 0.
+bool MayBeWildcard(const OpContext& op, Shape target, int64_t axis) {
+  if (op.proves_at_most(0, target[axis])) return false;
+  const Facts* facts = op.facts();
+  for (const Dim other : target) {
+    if (other.is_formula() && !TraitsOf(other).element && op.proves_at_most(0, other))
+      facts = Assume(facts, other, Interval::AtLeast(1));
+  }
+  return !ProveAtMost(0, target[axis], facts);
+}
+
 void Reshape(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
   op.require_rank(op.input(1), 1, "the shape");
-  auto target = ListArgument(op, 1, "shape");
+  const auto target = ListArgument(op, 1, "shape");
   if (!target) {
     op.depends_on_data();
     return y.set_size(x.size());
   }
-  Dims& shape = *target;
+  const Shape given = *target;
+  Dims shape(given);
   const bool zero_copies = op.integer("allowzero", 0) == 0;
   const int64_t wildcards = std::count(shape.begin(), shape.end(), -1);
   op.require(wildcards <= 1, "the target ", shape, " has more than one -1");
@@ -67,7 +80,7 @@ void Reshape(OpContext& op) {
       if (op.proves_at_most(zero_copies ? 1 : 0, entry)) continue;
       op.depends_on_data();
       open.push_back(axis);
-    } else if (wildcards == 0 && !op.proves_at_most(0, entry)) {
+    } else if (wildcards == 0 && MayBeWildcard(op, given, axis)) {
       open.push_back(axis);
     }
   }

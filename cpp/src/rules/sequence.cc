@@ -68,8 +68,20 @@ void SequenceErase(OpContext& op) {
   op.set_output(0, Value::SequenceOf(items, sequence.element(), op.arena()));
 }
 
+void ChunkAt(OpContext& op, const Value& sequence, Dim position) {
+  const auto [axis, size, chunk] = *sequence.chunking();
+  const Dim start = chunk * (position.constant() < 0 ? position + sequence.length() : position);
+  op.require_at_most(0, start, "the start of a part");
+  op.require_at_most(start + 1, size, "the start of a part");
+  Dims shape(sequence.element().shape());
+  shape[axis] = op.min(chunk, size - start);
+  op.output(0, sequence.element().dtype()).set_shape(shape);
+}
+
 void SequenceAt(OpContext& op) {
   const Value& sequence = SequenceInput(op);
+  if (sequence.chunking() && op.input(1).scalar().is_int())
+    return ChunkAt(op, sequence, op.input(1).scalar());
   const int64_t index = ItemIndex(op, sequence, op.input(1).scalar());
   op.depends_on_data();
   op.set_output(0, index < 0 ? sequence.element() : sequence.items()[index]);
@@ -130,7 +142,8 @@ void SplitToSequence(OpContext& op) {
   }
   const bool is_even = op.proves_equal(Mod(size, chunk), 0);
   const Dim count = split.rank() == 1 ? split.dim(0) : CeilDiv(size, chunk);
-  op.set_output(0, Value::Sequence(part(is_even ? chunk : Dim::Unknown()), count, arena));
+  const Chunking* chunking = chunk.is_known() && !is_even ? arena.make(Chunking{axis, size, chunk}) : nullptr;
+  op.set_output(0, Value::Sequence(part(is_even ? chunk : Dim::Unknown()), count, arena, chunking));
 }
 
 void ConcatFromSequence(OpContext& op) {

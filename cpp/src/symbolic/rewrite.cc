@@ -121,6 +121,63 @@ class Simplifier {
   int depth_ = 0;
 };
 
+// The max and min atoms of a formula, at any depth.
+struct Extrema {
+  explicit Extrema(Dim dim) { visit(dim); }
+
+  int count = 0;
+  const Atom* oldest_pair = nullptr;
+  // Whether there is a division or a broadcast that some values make undefined.
+  bool is_partial = false;
+
+ private:
+  void visit(Dim dim) {
+    if (!TraitsOf(dim).compound) return;
+    for (const Term& term : TermsOf(dim)) {
+      for (const Atom* atom : term.atom->factors) {
+        for (const Dim arg : atom->args) visit(arg);
+        const bool divides = atom->is_quotient() || atom->kind == AtomKind::kMod;
+        is_partial |= atom->kind == AtomKind::kExactDiv || atom->kind == AtomKind::kBroadcast ||
+                      (divides && !atom->args[1].is_int());
+        if (!atom->is_extremum()) continue;
+        ++count;
+        if (atom->args.size() == 2 && (!oldest_pair || ById(atom, oldest_pair))) oldest_pair = atom;
+      }
+    }
+  }
+};
+
+// Works out a formula on each side of one of its comparisons, and looks for one form that serves both.
+// This is how the pieces of a size add up to it again: max(0,n-3)+min(3,n) is n.
+Dim JoinCases(Dim sum, const Facts* facts) {
+  constexpr int kMostExtrema = 8;
+  const Extrema extrema(sum);
+  if (extrema.count < 2 || extrema.count > kMostExtrema || !extrema.oldest_pair) return sum;
+  const auto join = [&] {
+    const Atom& pair = *extrema.oldest_pair;
+    const Dim lead = (pair.args[0] - pair.args[1]) * (pair.kind == AtomKind::kMax ? 1 : -1);
+    const Facts* first = Assume(facts, lead, Interval::AtLeast(0));
+    const Facts* second = Assume(facts, lead, Interval::AtMost(-1));
+    if (first == kImpossible || second == kImpossible) return sum;
+    const Dim a = Simplifier(first, false).simplify(sum);
+    const Dim b = Simplifier(second, false).simplify(sum);
+    if (a == sum || b == sum) return sum;
+    Dim best = sum;
+    const auto consider = [&](Dim form) {
+      // A form from one side could be undefined on the other.
+      if (Simpler(best, form) == best || Extrema(form).is_partial) return;
+      if (ProveEqual(form, a, first) && ProveEqual(form, b, second)) best = form;
+    };
+    consider(a);
+    consider(b);
+    if (best != sum) return best;
+    consider(Min(a, b, facts));
+    consider(Max(a, b, facts));
+    return best;
+  };
+  return TableOf(sum).remember({Question::kJoinCases, sum, 0, facts}, join).dim;
+}
+
 }  // namespace
 
 Dim Substitute(Dim dim, const std::function<Dim(const Atom&)>& replacement) {
@@ -141,7 +198,8 @@ Dim Substitute(Dim dim, const std::function<Dim(const Atom&)>& replacement) {
 
 Dim SimplifyCompound(const Poly& poly, const Facts* facts) {
   if (poly.simplified_under != facts || !poly.simplified.is_known()) {
-    poly.simplified = JoinHalves(Simplifier(facts, false).simplify(Dim(&poly, 0)));
+    const Dim plain = JoinHalves(Simplifier(facts, false).simplify(Dim(&poly, 0)));
+    poly.simplified = JoinCases(plain, facts);
     poly.simplified_under = facts;
   }
   return poly.simplified;

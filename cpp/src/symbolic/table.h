@@ -26,6 +26,7 @@ enum class Question : uint8_t {
   kNonNegative,
   kSimplify,
   kSimplifySymbols,
+  kJoinCases,
   kAssume,
   kUnion,
   kStandIn,

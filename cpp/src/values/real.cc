@@ -80,6 +80,18 @@ Dim ElementOf(Fraction fraction, DType dtype, const Facts* facts) {
   return below == 1 ? above : TableOf(above, below).make_atom(AtomKind::kRatio, Dims{above, below});
 }
 
+// A fraction so little below `scale` that no size times the one, rounded or not, has another floor than
+// times the other. As a float, 1/3 is rounded up and has one; 0.7 is rounded down and has none.
+Fraction FractionJustBelow(double scale) {
+  constexpr int64_t kLargestBelow = 100;
+  for (int64_t below = 2; below <= kLargestBelow && scale > 0; ++below) {
+    const double scaled = scale * static_cast<double>(below);
+    const double excess = scaled - std::floor(scaled) + scaled / ExactRange(DType::kFloat);
+    if (excess * kFloatSizeLimit < 1) return {RealElement(std::floor(scaled)), below};
+  }
+  return {};
+}
+
 double Compute(RealOperation operation, double a, double b) {
   if (operation == RealOperation::kAdd) return a + b;
   if (operation == RealOperation::kSub) return a - b;
@@ -166,6 +178,9 @@ Dim ScaleSize(Dim size, Dim scale) {
   }
   // A whole scale gives a size of its own, which is below the limit like any other.
   if (IsWhole(scale)) return size * scale;
+  if (const Fraction near = factor ? FractionJustBelow(*factor) : Fraction(); near.above.is_known()) {
+    return FloorDiv(size * near.above, near.below);
+  }
   const Fraction fraction = FractionOf(scale);
   const bool fits =
       fraction.is_exact() && Magnitude(fraction.above) * kFloatSizeLimit <= ExactRange(DType::kFloat);

@@ -11,6 +11,7 @@ struct Container {
   bool has_items = false;
   Span<Value> items;
   std::string_view opaque_message;
+  const Chunking* chunking = nullptr;
   int depth = 0;
 };
 
@@ -108,8 +109,8 @@ Value Value::Holding(ValueKind kind, const Container& container, Arena& arena) {
   return value;
 }
 
-Value Value::Sequence(const Value& element, Dim length, Arena& arena) {
-  return Holding(ValueKind::kSequence, {element.without_contents(), length, false, {}, {}}, arena);
+Value Value::Sequence(const Value& element, Dim length, Arena& arena, const Chunking* chunking) {
+  return Holding(ValueKind::kSequence, {element.without_contents(), length, false, {}, {}, chunking}, arena);
 }
 
 Value Value::SequenceOf(Span<Value> items, const Value& element, Arena& arena) {
@@ -153,6 +154,7 @@ const Value& Value::element() const { return (IsContainer(kind_) ? *container_ :
 Dim Value::length() const { return IsContainer(kind_) ? container_->length : Dim::Unknown(); }
 bool Value::has_items() const { return IsContainer(kind_) && container_->has_items; }
 Span<Value> Value::items() const { return has_items() ? container_->items : Span<Value>(); }
+const Chunking* Value::chunking() const { return IsContainer(kind_) ? container_->chunking : nullptr; }
 std::string_view Value::opaque_message() const {
   return kind_ == ValueKind::kOpaque ? container_->opaque_message : std::string_view();
 }

@@ -32,6 +32,13 @@ struct Progression {
   friend bool operator==(Progression a, Progression b) { return a.first == b.first && a.step == b.step; }
 };
 
+// The items of a sequence are the parts of `size` along `axis`, each `chunk` long but for the last.
+struct Chunking {
+  int64_t axis = 0;
+  Dim size = Dim::Unknown();
+  Dim chunk = Dim::Unknown();
+};
+
 // What is known of a value. It is cheap to copy: the dims and the rest live in an arena.
 class Value {
  public:
@@ -48,7 +55,7 @@ class Value {
     return value;
   }
   // Every item is an `element`, whose unknown dims may differ from item to item.
-  static Value Sequence(const Value& element, Dim length, Arena& arena);
+  static Value Sequence(const Value& element, Dim length, Arena& arena, const Chunking* chunking = nullptr);
   // `element` gives the type if there is no item.
   static Value SequenceOf(Span<Value> items, const Value& element, Arena& arena);
   // `presence` is 1, 0 or unknown.
@@ -97,6 +104,8 @@ class Value {
   Dim length() const;
   bool has_items() const;
   Span<Value> items() const;
+  // Null unless the sequence comes straight from a split.
+  const Chunking* chunking() const;
   std::string_view opaque_message() const;
 
   // Like assigning Tensor(dtype), but without a temporary, whose copy stalls the processor.
