@@ -102,6 +102,15 @@ def test_one_node(name):
     assert list(dims) == list(graph.input[0].type.tensor_type.shape.dim)[::-1]
 
 
+def test_one_long_name_does_not_widen_every_row(tmp_path, capsys):
+    nodes = " ".join(f"v{i} = Relu(x)" for i in range(100))
+    onnx.save(
+        parse(f"(float[N] x) => (v0) {{ {'n' * 50_000} = {'O' * 50_000}(x) {nodes} }}"), tmp_path / "m.onnx"
+    )
+    assert main(["show", str(tmp_path / "m.onnx")]) == 0
+    assert 100_000 < len(capsys.readouterr().out) < 200_000
+
+
 @pytest.mark.parametrize(
     ("words", "status", "lines"),
     [

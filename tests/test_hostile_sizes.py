@@ -1,6 +1,8 @@
 """Small files that stand for much work, and graphs that are deep or wide: a result, or a quick refusal."""
 
 import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import onnx
 import pytest
@@ -101,6 +103,66 @@ def test_recursion():
         shapes(with_functions(3, 1, "y = local.F0(x)"))
 
 
+HEAD = '<domain: "local", opset_import: ["": 21, "local": 1]>'
+BRANCHES = "If<then_branch: graph = @g, else_branch: graph = @g>"
+
+
+@pytest.mark.parametrize(
+    ("call", "function"),
+    [
+        (
+            f"local.F<g = g () => (z) {{ z = {BRANCHES}(c) }}>",
+            f"{HEAD} F <g> (c) => (y) {{ y = {BRANCHES}(c) }}",
+        ),
+        (
+            "local.F",
+            f"{HEAD} F <g: graph = g () => (z) {{ z = local.F(c) }}> (c) => (y) {{ y = {BRANCHES}(c) }}",
+        ),
+        (
+            "RotaryEmbedding",
+            '<domain: "", opset_import: ["": 21]> RotaryEmbedding (c) => (y) { y = RotaryEmbedding(c) }',
+        ),
+    ],
+    ids=["argument", "default", "operator of a later opset"],
+)
+def test_hidden_recursion(call, function):
+    model = parse(f"(bool c) => (y) {{ y = {call}(c) }}")
+    model.functions.append(onnx.parser.parse_function(function))
+    with pytest.raises(ValueError, match="nested more than"):
+        shapes(model)
+
+
+def test_the_deepest_model_fits_a_small_stack():
+    steps = " ".join(f"a{i} = Add(s{i}, one) s{i + 1} = Div(s0, a{i})" for i in range(120))
+    leaf = f"one = Constant<value_int = 1>() s0 = Shape(x) {steps} y = ConstantOfShape(s120)"
+    model = nested_loops(30, "local.F0(#)")
+    model.functions.extend(with_functions(0, 1, leaf).functions)
+    for level in range(49):
+        inner = f'Loop<body = g (i, go, v) => (go, w) {{ w = Relu(v) u = local.G{level + 1}(v) }}>("", "", x)'
+        model.functions.append(onnx.parser.parse_function(f"{HEAD} G{level} (x) => (y) {{ y = {inner} }}"))
+    model.functions[0].name = "G49"
+    model.functions.append(onnx.parser.parse_function(f"{HEAD} F0 (x) => (y) {{ y = Relu(x) }}"))
+
+    def work():
+        threading.stack_size(512 << 10)
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(lambda: analyze(content).shape("out0")).result()
+
+    innermost = model.graph
+    while innermost.node[0].attribute:
+        innermost = innermost.node[0].attribute[0].g
+    innermost.node.add(domain="local", op_type="G0", input=["x30"], output=["unused"])
+    content = model.SerializeToString()
+    assert capped(work) == ("N",)
+
+
+def test_an_initializer_with_many_dims():
+    model = parse("(float[N] x) => (y) { y = Relu(x) }")
+    model.graph.initializer.add(name="w", data_type=TensorProto.FLOAT, dims=[2**62] * 10 * MANY)
+    with pytest.raises(ValueError, match="rank 1000000, and the limit is 128"):
+        shapes(model)
+
+
 def test_high_rank():
     assert len(shapes(parse(f"(float[{HIGHEST_RANK}] x) => (y) {{ y = Relu(x) }}"), "y")[0]) == 128
     with pytest.raises(ValueError, match="rank 129, and the limit is 128"):
@@ -133,6 +195,21 @@ def test_functions_that_double(leaf):
     model.graph.node[0].attribute.append(helper.make_attribute("a", [0] * MANY if "@a" in leaf else [0]))
     with pytest.raises(ValueError, match=f"{EXPANSION}|{MEMORY}"):
         capped(lambda: analyze(model))
+
+
+def test_external_data_in_functions_that_double(tmp_path):
+    model = with_functions(60, 2, "y = Relu(x)")
+    for name in "ab":
+        (tmp_path / name).write_bytes(bytes(8))
+        tensor = TensorProto(data_type=TensorProto.INT64, data_location=TensorProto.EXTERNAL)
+        tensor.external_data.add(key="location", value="./" * 50 + name)
+        model.functions[-1].node.extend(
+            helper.make_node("Constant", [], [f"{name}{i}"], value=tensor) for i in range(9)
+        )
+    model.functions[-1].node.sort(key=lambda node: node.output[0][1:])
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(ValueError, match=f"{EXPANSION}|{MEMORY}"):
+        capped(lambda: analyze(tmp_path / "m.onnx"))
 
 
 def test_weights_in_a_function_cost_nothing():

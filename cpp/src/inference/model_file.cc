@@ -48,6 +48,39 @@ void ScanTensors(const MappedFile& file, size_t shortest, Use use) {
   sweep();
 }
 
+class DataFiles {
+ public:
+  explicit DataFiles(fs::path folder) : folder_(std::move(folder)) {}
+
+  // A tensor in a function or a loop is asked for at each visit, and opening a file is slow.
+  const std::string& read(const proto::Tensor& tensor, size_t size) {
+    const auto [entry, is_new] = known_.try_emplace(std::string(tensor.bytes));
+    if (is_new) entry->second = data_of(tensor).substr(0, size);
+    return entry->second;
+  }
+
+ private:
+  // From the tensor's offset to the end of its file.
+  std::string_view data_of(const proto::Tensor& tensor) {
+    const std::string_view location = proto::ExternalEntry(tensor, "location");
+    if (location != location_) {
+      location_ = location;
+      file_ = OpenInside(folder_, location);
+    }
+    const std::string_view text = proto::ExternalEntry(tensor, "offset");
+    size_t offset = 0;
+    const char* end = text.data() + text.size();
+    const auto [parsed_to, error] = std::from_chars(text.data(), end, offset);
+    if (!text.empty() && (error != std::errc() || parsed_to != end)) return {};
+    return file_ && offset <= file_->bytes().size() ? file_->bytes().substr(offset) : std::string_view();
+  }
+
+  fs::path folder_;
+  std::string location_;
+  std::unique_ptr<MappedFile> file_;
+  std::map<std::string, std::string> known_;
+};
+
 std::string_view ModelBytes(const MappedFile& file) {
   if (file.bytes().empty()) proto::Malformed("the file is empty");
   if (file.bytes().size() > 4 * kHugePage) ScanTensors(file, kSmallestWeight, [](const proto::Reader&) {});
@@ -62,22 +95,9 @@ Settings WithFolder(Settings settings, const fs::path& model) {
 }  // namespace
 
 ExternalReader ExternalReaderFor(const fs::path& folder) {
-  struct LastFile {
-    std::string location;
-    std::unique_ptr<MappedFile> file;
+  return [files = std::make_shared<DataFiles>(folder)](const proto::Tensor& tensor, size_t size) {
+    return files->read(tensor, size);
   };
-  return
-      [folder, last = std::make_shared<LastFile>()](const proto::Tensor& tensor, size_t size) -> std::string {
-        const std::string_view location = proto::ExternalEntry(tensor, "location");
-        if (location != last->location) *last = {std::string(location), OpenInside(folder, location)};
-        const std::string_view text = proto::ExternalEntry(tensor, "offset");
-        size_t offset = 0;
-        const char* end = text.data() + text.size();
-        const auto [parsed_to, error] = std::from_chars(text.data(), end, offset);
-        if (!text.empty() && (error != std::errc() || parsed_to != end)) return {};
-        if (!last->file || offset > last->file->bytes().size()) return {};
-        return std::string(last->file->bytes().substr(offset, size));
-      };
 }
 
 bool UsesExternalData(const fs::path& model) {

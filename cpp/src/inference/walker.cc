@@ -13,6 +13,25 @@ constexpr uint64_t kFreeMemory = 256 << 20;
 constexpr uint64_t kMemoryPerByte = 64;
 constexpr int64_t kMaxImports = 1000;
 
+// Counts the graphs that the walk is inside. A function can reach itself in ways that no look at its
+// body shows, such as through a graph that it gets as an attribute.
+class Level {
+ public:
+  explicit Level(int& depth) : depth_(depth) {
+    if (depth_ > kDeepest)
+      throw InvalidModel(
+          Text("functions and subgraphs are nested more than ", kDeepest, " deep, which is the limit"));
+    ++depth_;
+  }
+  Level(const Level&) = delete;
+  Level& operator=(const Level&) = delete;
+  ~Level() { --depth_; }
+
+ private:
+  static constexpr int kDeepest = proto::kMaxGraphDepth + kMaxCallDepth;
+  int& depth_;
+};
+
 int64_t SlotCount(const proto::Graph& graph) { return graph.inputs.size() + graph.initializers.size(); }
 
 const proto::Node& NodeAhead(const proto::Graph& graph, int64_t index) {
@@ -84,6 +103,13 @@ void Walker::spend(const Scope& scope, int64_t cost) {
 Scope& Walker::visit(const proto::Graph& graph, std::unique_ptr<Scope> scope) {
   const auto index = static_cast<size_t>(graph.index);
   if (index >= visited_.size()) visited_.resize(index + 1);
+  // Its subgraphs may not be visited again, and their scopes point into the one that goes.
+  const auto forget = [&](const proto::Graph& inner) {
+    if (static_cast<size_t>(inner.index) < visited_.size())
+      visited_[static_cast<size_t>(inner.index)].reset();
+  };
+  for (const proto::Node& node : scope->parent ? graph.nodes : Span<proto::Node>())
+    proto::ForEachSubgraph(node, forget);
   return *(visited_[index] = std::move(scope));
 }
 
@@ -205,6 +231,7 @@ GraphOutcome Walker::outcome(const proto::Graph& graph, Scope& scope) {
 }
 
 void Walker::infer_nodes(const proto::Graph& graph, Scope& scope) {
+  const Level level(depth_);
   if (scope.is_inner()) spend(scope, CostOf(graph));
   int64_t output_count = 0;
   for (const proto::Node& node : graph.nodes) output_count += node.outputs.size();

@@ -65,6 +65,7 @@ class Walker {
   OperatorTable operators_;
   std::vector<std::unique_ptr<Scope>> visited_;
   int64_t visits_left_;
+  int depth_ = 0;
 };
 
 // `Add node 'sum' (float[N,3], float[4])`, as messages begin.

@@ -58,6 +58,8 @@ class Mutator {
         {Kind::kGraph, &Mutator::add_node},
         {Kind::kGraph, &Mutator::declare},
         {Kind::kOpset, &Mutator::change_opset},
+        {Kind::kNode, &Mutator::wrap},
+        {Kind::kAttribute, &Mutator::refer},
         {Kind::kNode, &Mutator::rearrange},
         {Kind::kAttribute, &Mutator::rearrange},
     };
@@ -169,6 +171,34 @@ class Mutator {
     tensor.fields.push_back(Number(tensor_type_field::kElemType, random_.pick(kTypes)));
     if (!random_.one_in(4)) change_rank(tensor.at(tensor_type_field::kShape, Kind::kShape));
     type.fields = {tensor};
+  }
+
+  void refer(Field& attribute) {
+    const std::vector<Field*> attributes = model_.all(Kind::kAttribute);
+    const std::string name = random_.pick(attributes)->at(attribute_field::kName, Kind::kBytes).bytes;
+    attribute.at(attribute_field::kReference, Kind::kBytes).bytes = name;
+  }
+
+  // Moves the node into a function of its own, which takes the node's attributes by reference.
+  void wrap(Field& node) {
+    const std::string name =
+        random_.one_in(4) ? node.at(node_field::kOpType, Kind::kBytes).bytes : new_name();
+    Field function =
+        Message(model_field::kFunction, Kind::kFunction, {{function_field::kName, Kind::kBytes, name}});
+    Field inner = Message(function_field::kNode, Kind::kNode, node.fields);
+    for (Field& field : inner.fields) {
+      if (field.number == node_field::kInput)
+        function.fields.push_back(Name(function_field::kInput, field.bytes));
+      if (field.number == node_field::kOutput)
+        function.fields.push_back(Name(function_field::kOutput, field.bytes));
+      if (field.kind != Kind::kAttribute) continue;
+      const Field own = field.at(attribute_field::kName, Kind::kBytes);
+      field.fields = {own, {attribute_field::kReference, Kind::kBytes, own.bytes}};
+    }
+    function.fields.push_back(std::move(inner));
+    node.at(node_field::kOpType, Kind::kBytes).bytes = name;
+    node.remove(node_field::kDomain);
+    model_.fields.push_back(std::move(function));
   }
 
   void change_operator(Field& node) {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import onnx
@@ -18,7 +17,7 @@ from onnx import (
 from onnx.shape_inference import infer_node_outputs as _apply_schema
 
 from ._core import fragments as core
-from ._messages import _LARGEST_READ
+from ._messages import is_large
 
 
 def infer_node_outputs(
@@ -40,7 +39,7 @@ def infer_node_outputs(
     for name in node.input:
         if name and name not in types:
             raise KeyError(name)
-        if input_data and name in input_data and math.prod(input_data[name].dims) <= _LARGEST_READ:
+        if input_data and name in input_data and not is_large(input_data[name]):
             tensors[name] = input_data[name].SerializeToString()
     imports = {opset.domain: opset.version for opset in opset_imports} if opset_imports else {}
     outputs = core.infer_node(

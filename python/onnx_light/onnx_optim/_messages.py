@@ -30,8 +30,12 @@ def _sample(items: Sequence[_Item], count: int) -> Iterator[_Item]:
     return (items[int(step * _GOLDEN_RATIO % 1 * size)] for step in range(count))
 
 
+def is_large(tensor: TensorProto) -> bool:
+    return math.prod(tensor.dims, start=1.0) > _LARGEST_READ  # an integer would grow without bound
+
+
 def _is_weight(tensor: TensorProto) -> bool:
-    return not tensor.data_location and math.prod(tensor.dims) > _LARGEST_READ
+    return not tensor.data_location and is_large(tensor)
 
 
 def _weights_are_inline(graph: GraphProto) -> bool | None:
@@ -42,7 +46,7 @@ def _weights_are_inline(graph: GraphProto) -> bool | None:
     for tensor in graph.initializer:
         if tensor.data_location:
             return False
-        if math.prod(tensor.dims) > _LARGEST_READ:
+        if is_large(tensor):
             return True
     nodes = graph.node
     for node in _sample(nodes, 4 + len(nodes) // 16):

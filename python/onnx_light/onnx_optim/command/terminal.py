@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 _GAP = "  "
 _SHORTEST_NAME = 20
+_WIDEST_PADDING = 200
 
 
 def printable(text: str) -> str:
@@ -32,4 +33,5 @@ def print_table(rows: Sequence[tuple[str, str, str]]) -> None:
         usual_last = sorted(len(row[2]) for row in cells)[len(cells) * 9 // 10]
         room = (os.get_terminal_size().columns or 80) - first - usual_last - 2 * len(_GAP)
         middle = min(middle, max(room, _SHORTEST_NAME))
-    print("\n".join(_GAP.join([a.ljust(first), _shortened(b, middle).ljust(middle), c]) for a, b, c in cells))
+    widths = min(first, _WIDEST_PADDING), min(middle, _WIDEST_PADDING), 0
+    print("\n".join(_GAP.join(map(str.ljust, (a, _shortened(b, middle), c), widths)) for a, b, c in cells))
