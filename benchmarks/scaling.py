@@ -1,4 +1,4 @@
-"""Time and memory of `infer_shapes_path` as five kinds of graph grow."""
+"""Time and memory of `infer_shapes_path` as six kinds of graph grow."""
 
 import tempfile
 from collections.abc import Callable
@@ -46,6 +46,16 @@ def many_symbols_and_facts(graph: onnx.GraphProto, count: int) -> str:
     return f"v{count}"
 
 
+def many_broadcasts(graph: onnx.GraphProto, count: int) -> str:
+    """A sum of tensors, each with a symbol of its own."""
+    for i in range(count):
+        graph.input.append(
+            onnx.helper.make_tensor_value_info(f"m{i}", onnx.TensorProto.FLOAT, [f"rows{i}", 8])
+        )
+        graph.node.add(op_type="Add", input=[f"v{i}", f"m{i}"], output=[f"v{i + 1}"])
+    return f"v{count}"
+
+
 def many_subgraphs(graph: onnx.GraphProto, count: int) -> str:
     for i in range(count // 3):
         node = graph.node.add(op_type="If", input=["flag"], output=[f"v{i + 1}"])
@@ -75,7 +85,14 @@ def _measure(grow: Callable[[onnx.GraphProto, int], str], count: int, folder: Pa
 def main() -> None:
     print_header("graph", *(f"{count:,} nodes" for count in NODE_COUNTS), "time for 10x the nodes")
     with tempfile.TemporaryDirectory() as folder:
-        for grow in (long_chain, wide_fan_in, many_symbols_and_facts, many_subgraphs, many_calls):
+        for grow in (
+            long_chain,
+            wide_fan_in,
+            many_symbols_and_facts,
+            many_broadcasts,
+            many_subgraphs,
+            many_calls,
+        ):
             measured = [_measure(grow, count, Path(folder)) for count in NODE_COUNTS]
             cells = [f"{duration(seconds)}, {megabytes:.0f} MB" for seconds, megabytes in measured]
             print_row(grow.__name__.replace("_", " "), *cells, f"{measured[1][0] / measured[0][0]:.1f}x")

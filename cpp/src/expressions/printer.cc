@@ -3,6 +3,7 @@
 #include <numeric>
 #include <vector>
 
+#include "symbolic/prover.h"
 #include "symbolic/table.h"
 
 namespace onnx_light::core {
@@ -213,17 +214,20 @@ class Printer {
 
   // The greatest operand, or 0 if any is 0.
   Printed print_broadcast(Span<Dim> args) const {
-    Dim greatest = args[0];
-    Dim non_empty = 1;
-    for (const Dim arg : args) {
-      greatest = Max(greatest, arg);
-      non_empty = Min(non_empty, arg);
-    }
-    // Where these outgrow the limits, the operands are printed as they are.
     Dims guards{1};
     guards.append(args);
-    const Printed size = greatest.is_known() ? print(greatest) : print_extremum(AtomKind::kMax, args);
-    const Printed guard = non_empty.is_known() ? print(non_empty) : print_extremum(AtomKind::kMin, guards);
+    const auto print_needed = [&](AtomKind kind, Dims operands) {
+      for (int64_t i = operands.size() - 1; i >= 0; --i) {
+        const auto covers = [&](const Dim& other) {
+          const Dim own = operands[i];
+          return other != own && (kind == AtomKind::kMax ? ProveAtMost(own, other) : ProveAtMost(other, own));
+        };
+        if (std::any_of(operands.begin(), operands.end(), covers)) operands.erase(i);
+      }
+      return operands.size() == 1 ? print(operands[0]) : print_extremum(kind, operands);
+    };
+    const Printed size = print_needed(AtomKind::kMax, args);
+    const Printed guard = print_needed(AtomKind::kMin, guards);
     return {size.at_least(Level::kProduct) + "*" + guard.at_least(Level::kProduct), Level::kProduct};
   }
 

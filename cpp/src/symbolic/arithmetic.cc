@@ -71,6 +71,12 @@ Dim Combine(Dim a, int64_t scale, Dim b) {
 }  // namespace
 
 void SumBuilder::add(int64_t coefficient, const Atom* atom) {
+  // Terms may yet cancel, but not this many.
+  if (DimTable& table = *atom->alone->table; terms_.size() > int64_t{8} * table.limits().terms) {
+    table.outgrow();
+    failed_ = true;
+    return;
+  }
   int64_t at = terms_.size();
   while (at > 0 && terms_[at - 1].atom->id > atom->id) --at;
   if (at > 0 && terms_[at - 1].atom == atom) {

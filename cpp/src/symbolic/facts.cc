@@ -151,6 +151,22 @@ const Facts* AssumeBroadcast(const Facts* facts, Dim a, Dim b) {
   return Assume(facts, a, {std::min<int64_t>(b.constant(), 1), std::max<int64_t>(b.constant(), 1)});
 }
 
+const Facts* FactsAbout(const Facts* facts, uint64_t symbols) {
+  if (!facts || facts == kImpossible || (facts->symbols & ~symbols) == 0) return facts;
+  for (uint64_t before = 0; symbols != before;) {
+    before = symbols;
+    for (const Bound& bound : facts->bounds) {
+      if ((bound.poly->traits.symbols & symbols) != 0) symbols |= bound.poly->traits.symbols;
+    }
+  }
+  SmallVector<Bound, 16> kept;
+  for (const Bound& bound : facts->bounds) {
+    if ((bound.poly->traits.symbols & symbols) != 0) kept.push_back(bound);
+  }
+  if (kept.size() == facts->bounds.size()) return facts;
+  return kept.empty() ? nullptr : kept[0].poly->table->make_facts(kept);
+}
+
 const Facts* UnionOfDistinct(const Facts* a, const Facts* b) {
   if (a == kImpossible || b == kImpossible) return kImpossible;
   const auto compute = [&] {

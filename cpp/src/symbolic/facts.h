@@ -48,6 +48,10 @@ inline const Facts* AssumeEqual(const Facts* facts, Dim a, Dim b) {
 // `facts`, and what follows from `a` and `b` broadcasting.
 const Facts* AssumeBroadcast(const Facts* facts, Dim a, Dim b);
 
+// Those of the facts that bear on these symbols, directly or through other facts. Questions about
+// them then get the same answer, and the same memo, whatever else has become known.
+const Facts* FactsAbout(const Facts* facts, uint64_t symbols);
+
 const Facts* UnionOfDistinct(const Facts* a, const Facts* b);
 inline const Facts* Union(const Facts* a, const Facts* b) {
   if (a == b || !b) return a;

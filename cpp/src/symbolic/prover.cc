@@ -18,6 +18,12 @@ const Atom* NewestFactor(Dim dim) {
   return newest;
 }
 
+// Whether the value of one can say anything of the other.
+bool AreTied(Dim a, Dim b, const Facts* facts) {
+  const uint64_t symbols = TraitsOf(a).symbols;
+  return (symbols & TraitsOf(b).symbols) != 0 || Concern(FactsAbout(facts, symbols), TraitsOf(b));
+}
+
 class Proof {
  public:
   bool non_negative(Dim dim, const Facts* facts) {
@@ -112,6 +118,17 @@ bool ProveAtMost(Dim a, Dim b, const Facts* facts) {
   const Interval left = Bounds(a);
   const Interval right = Bounds(b);
   if (left.has_hi() && right.has_lo() && left.hi <= right.lo) return true;
+  if (a.is_formula() && b.is_formula() && !AreTied(a, b, facts)) {
+    const Interval above = Bounds(b, facts);
+    const Interval below = Bounds(a, facts);
+    return (above.has_lo() && ProveAtMost(a, above.lo, facts)) ||
+           (below.has_hi() && ProveAtMost(below.hi, b, facts));
+  }
+  // Of a symbol that no fact speaks of, the bounds above are all there is to know.
+  const Dim formula = a.is_int() ? b : b.is_int() ? a : 0;
+  if (TermsOf(formula).size() == 1 && !TraitsOf(formula).compound && !Concern(facts, TraitsOf(formula)))
+    return false;
+  facts = FactsAbout(facts, TraitsOf(a).symbols | TraitsOf(b).symbols);
   const auto prove = [&] { return Dim(Proof().non_negative(b - a, facts)); };
   return TableOf(a, b).remember({Question::kNonNegative, a, b, facts}, prove).dim == 1;
 }
@@ -130,8 +147,11 @@ bool ProveUnequal(Dim a, Dim b, const Facts* facts) {
 
 bool MayStretch(Dim a, Dim b, const Facts* facts) {
   if (!a.is_known()) return true;
-  const Facts* when_one = Assume(facts, a, Interval::Point(1));
+  const bool is_tied = AreTied(a, b, facts);
+  const uint64_t symbols = TraitsOf(a).symbols | (is_tied ? TraitsOf(b).symbols : 0);
+  const Facts* when_one = Assume(FactsAbout(facts, symbols), a, Interval::Point(1));
   if (when_one == kImpossible) return false;
+  if (!is_tied) return !ProveEqual(b, 1, facts);
   if (ProveEqual(a, b, facts)) return false;
   return !ProveAtMost(1, b, when_one) || !(ProveAtMost(b, 1, when_one) || ProveAtMost(b, a, facts));
 }

@@ -75,6 +75,9 @@ Dim Extremum(AtomKind kind, Dim a, Dim b, const Facts* facts) {
   return TableOf(a, b).remember(key, [&] { return BuildExtremum(kind, a, b, facts); }).dim;
 }
 
+// Each new operand is compared with all the others, and nobody could read the formula of more.
+constexpr int64_t kMaxBroadcastOperands = 16;
+
 Dims BroadcastOperands(Dim dim) {
   const Atom* atom = LoneAtom(dim);
   return atom && atom->kind == AtomKind::kBroadcast && dim.constant() == 0 ? Dims(atom->args) : Dims{dim};
@@ -85,6 +88,7 @@ Dim BuildBroadcast(Dim a, Dim b, const Facts* facts) {
   Dims args = BroadcastOperands(a);
   for (const Dim operand : BroadcastOperands(b)) Keep(args, operand, covers);
   if (args.size() == 1) return args[0];
+  if (args.size() > kMaxBroadcastOperands) return TableOf(a, b).outgrow();
 
   if (std::all_of(args.begin(), args.end(), [&](Dim arg) { return ProveAtMost(1, arg, facts); })) {
     return Max(a, b, facts);
