@@ -14,6 +14,7 @@ import onnx
 import pytest
 from capped import Died, capped, memory_in_use, resource
 from onnx_light.onnx_optim import expressions
+from onnx_light.onnx_optim.command import main
 from onnx_light.onnx_optim.shape_inference import InferenceError, analyze, infer_shapes, infer_shapes_path
 from oracle import parse, written_shapes
 
@@ -105,6 +106,20 @@ def test_a_pipe_is_neither_waited_for_nor_replaced(tmp_path, extension):
     with pytest.raises(OSError, match=pipe.name):
         capped(lambda: infer_shapes_path(save(tmp_path / "m.onnx"), pipe))
     assert pipe.is_fifo()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["mon modèle (1).ONNX", "模型.Json", "-m", "caf\udce9.onnx", "n" * 250 + ".onnx"],
+    ids=lambda name: ascii(name[:20]),
+)
+def test_paths_as_people_name_them(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    plain = Path("m.json" if name.endswith(".Json") else "m.onnx")
+    save(plain).rename(name)
+    assert main(["infer", "--", name]) == 0
+    assert analyze(name).shape("y") == (4, "N")
+    assert written_shapes(onnx.load(Path(name).rename(plain)))["y"] == (4, "N")
 
 
 @pytest.fixture
