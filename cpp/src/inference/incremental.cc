@@ -7,7 +7,8 @@
 namespace onnx_light::core {
 namespace {
 
-constexpr size_t kTolerableGarbage = size_t{4} * 1024 * 1024;
+// Less than the arena holds when it turns to huge blocks.
+constexpr size_t kTolerableGarbage = kHugePage;
 // The walker's allowance for subgraphs is for one model, so each node with subgraphs gets one of its own.
 constexpr int64_t kNodesAllowed = 65'536;
 
