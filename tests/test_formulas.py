@@ -185,3 +185,33 @@ def test_a_scale_that_was_rounded_up_is_a_fraction(scale, formula):
     sizes = [{"n": n} for n in (*range(10, 41), *range(2**20 - 11, 2**20))]
     found = assert_exact(f'(float[n] x) => (y) <float[1] s = {{{scale}}}> {{ y = Resize(x, "", s) }}', sizes)
     assert found["y"] == (formula,)
+
+
+@pytest.mark.parametrize("stride", [2, 3, 4])
+def test_strided_slices_add_up_to_the_whole(stride):
+    starts = ", ".join(f"int64[1] at{i} = {{{i}}}" for i in range(stride))
+    slices = " ".join(f"part{i} = Slice(x, at{i}, n, zero, step)" for i in range(stride))
+    found = assert_exact(f"""(float[n] x) => (y) <{LISTS}, {starts}, int64[1] step = {{{stride}}}> {{
+        n = Shape(x) {slices} y = Concat<axis=0>({", ".join(f"part{i}" for i in range(stride))})
+    }}""")
+    assert found["y"] == ("n",)
+
+
+def test_a_branch_that_pads_only_if_needed_rounds_up():
+    found = assert_exact(f"""(float[n] x) => (y) <{LISTS}, int64[1] w = {{4}}> {{
+        n = Shape(x) over = Mod(n, w) fits = Equal(over, zero)
+        missing = Sub(w, over) pads = Concat<axis=0>(zero, missing)
+        y = If(fits) <
+            then_branch = keep () => (float[?] a) {{ a = Identity(x) }},
+            else_branch = pad () => (float[?] b) {{ b = Pad(x, pads) }}>
+    }}""")
+    assert found["y"] == ("4*((3+n)//4)",)
+
+
+def test_a_shift_within_a_long_enough_axis_needs_no_remainder():
+    found = assert_exact(f"""(float[n] x) => (y)
+        <{LISTS}, int64[2] pads = {{0, 3}}, int64[1] back = {{-3}}> {{
+        padded = Pad(x, pads) n = Shape(padded) ahead = Mod(two, n) behind = Mod(back, n)
+        sizes = Concat<axis=0>(ahead, behind) y = ConstantOfShape(sizes)
+    }}""")
+    assert found["y"] == (2, "n")

@@ -178,6 +178,8 @@ Dim Mod(Dim a, Dim b) {
   if (a.is_int() && b.is_int()) return FloorRemainder(a.constant(), b.constant());
   if (b.is_int()) return a - b * FloorDiv(a, b);
   if (PolynomialQuotient(a, b).is_known()) return 0;
+  // A shift that wraps around an axis which is known to be long enough.
+  if (a.is_int() && Bounds(b).lo > std::max(a.constant(), ~a.constant())) return a.constant() < 0 ? a + b : a;
   if (const Atom* atom = LoneAtom(a); atom && atom->kind == AtomKind::kMod) {
     if (a.constant() == 0 && atom->args[1] == b) return a;
   }

@@ -33,22 +33,33 @@ Dim Apply(const Atom& atom, Span<Dim> args, const Facts* facts) {
   return result;
 }
 
-// Uses n == n//2 + (1+n)//2 wherever that leaves fewer terms, as when a size is padded to be even.
-Dim JoinHalves(Dim sum) {
-  for (const Term& term : TermsOf(sum)) {
+// Uses n == n//2 + (1+n)//2, or the like for more parts, wherever that leaves fewer terms: as when a size
+// is padded to be even, or its strided slices are put together.
+Dim JoinStrides(Dim sum) {
+  constexpr int64_t kMostParts = 4;
+  const Span<Term> terms = TermsOf(sum);
+  for (const Term& term : terms.size() > 1 ? terms : Span<Term>()) {
     const Atom& atom = *term.atom;
-    if (TermsOf(sum).size() == 1 || atom.kind != AtomKind::kFloorDiv || !atom.args[1].is_int() ||
-        atom.args[1].constant() % 2 != 0) {
-      continue;
+    if (atom.kind != AtomKind::kFloorDiv || !atom.args[1].is_int()) continue;
+    const auto is_related = [&](const Term& other) {
+      return other.atom != &atom && (other.atom->traits.symbols & ~atom.traits.symbols) == 0;
+    };
+    if (std::none_of(terms.begin(), terms.end(), is_related)) continue;
+    const auto occurs = [&](Dim dim) {
+      const auto is_last = [&](const Term& other) { return other.atom == TermsOf(dim)[-1].atom; };
+      return dim.is_formula() && std::any_of(terms.begin(), terms.end(), is_last);
+    };
+    for (int64_t parts = 2; parts <= kMostParts; ++parts) {
+      if (atom.args[1].constant() % parts != 0) continue;
+      const int64_t step = atom.args[1].constant() / parts;
+      const auto part = [&](int64_t i) { return FloorDiv(atom.args[0] + i * step, atom.args[1]); };
+      Dim zero = FloorDiv(atom.args[0], step);
+      // Without the whole or the next part among the terms, there is nothing to cancel.
+      if (!occurs(zero) && !occurs(part(1))) continue;
+      for (int64_t i = 0; i < parts; ++i) zero = zero - part(i);
+      const Dim joined = sum + zero * term.coefficient;
+      if (joined.is_known() && TermsOf(joined).size() < terms.size()) return JoinStrides(joined);
     }
-    const int64_t half = atom.args[1].constant() / 2;
-    const Dim both = FloorDiv(atom.args[0], half);
-    // Without the whole among the terms, there is nothing to cancel.
-    const auto is_whole = [&](const Term& other) { return other.atom == TermsOf(both)[-1].atom; };
-    if (!both.is_formula() || std::none_of(TermsOf(sum).begin(), TermsOf(sum).end(), is_whole)) continue;
-    const Dim joined =
-        sum + (both - FloorDiv(atom.args[0] + half, atom.args[1]) - atom.dim()) * term.coefficient;
-    if (joined.is_known() && TermsOf(joined).size() < TermsOf(sum).size()) return JoinHalves(joined);
   }
   return sum;
 }
@@ -147,6 +158,20 @@ struct Extrema {
   }
 };
 
+// One form for a size that is `a` where a division leaves a remainder and `b` where it leaves none, if
+// rounding the quotient up gives that; otherwise Unknown.
+Dim RoundedUp(Dim a, const Facts* uneven, Dim b, const Facts* even) {
+  for (const Term& term : TermsOf(a)) {
+    const Atom& quotient = *term.atom;
+    if (quotient.kind != AtomKind::kFloorDiv || !quotient.args[1].is_int()) continue;
+    const Dim remainder = Mod(quotient.args[0], quotient.args[1]);
+    const Dim lowered = a - term.coefficient;
+    if (ProveAtMost(1, remainder, uneven) && ProveAtMost(remainder, 0, even) && ProveEqual(lowered, b, even))
+      return lowered + (CeilDiv(quotient.args[0], quotient.args[1]) - quotient.dim()) * term.coefficient;
+  }
+  return Dim::Unknown();
+}
+
 // Works out a formula on each side of one of its comparisons, and looks for one form that serves both.
 // This is how the pieces of a size add up to it again: max(0,n-3)+min(3,n) is n.
 Dim JoinCases(Dim sum, const Facts* facts) {
@@ -157,7 +182,8 @@ Dim JoinCases(Dim sum, const Facts* facts) {
     const Atom& pair = *extrema.oldest_pair;
     const Dim lead = (pair.args[0] - pair.args[1]) * (pair.kind == AtomKind::kMax ? 1 : -1);
     const Facts* first = Assume(facts, lead, Interval::AtLeast(0));
-    const Facts* second = Assume(facts, lead, Interval::AtMost(-1));
+    const Facts* second =
+        Assume(facts, lead, ProveAtMost(-1, lead, facts) ? Interval::Point(-1) : Interval::AtMost(-1));
     if (first == kImpossible || second == kImpossible) return sum;
     const Dim a = Simplifier(first, false).simplify(sum);
     const Dim b = Simplifier(second, false).simplify(sum);
@@ -171,6 +197,8 @@ Dim JoinCases(Dim sum, const Facts* facts) {
     consider(a);
     consider(b);
     if (best != sum) return best;
+    if (const Dim form = RoundedUp(a, first, b, second); form.is_known() && !Extrema(form).is_partial)
+      return Simpler(sum, form);
     consider(Min(a, b, facts));
     consider(Max(a, b, facts));
     return best;
@@ -198,7 +226,7 @@ Dim Substitute(Dim dim, const std::function<Dim(const Atom&)>& replacement) {
 
 Dim SimplifyCompound(const Poly& poly, const Facts* facts) {
   if (poly.simplified_under != facts || !poly.simplified.is_known()) {
-    const Dim plain = JoinHalves(Simplifier(facts, false).simplify(Dim(&poly, 0)));
+    const Dim plain = JoinStrides(Simplifier(facts, false).simplify(Dim(&poly, 0)));
     poly.simplified = JoinCases(plain, facts);
     poly.simplified_under = facts;
   }
