@@ -215,3 +215,10 @@ def test_a_shift_within_a_long_enough_axis_needs_no_remainder():
         sizes = Concat<axis=0>(ahead, behind) y = ConstantOfShape(sizes)
     }}""")
     assert found["y"] == (2, "n")
+
+
+def test_a_broadcast_with_a_clamped_size_is_written_flat():
+    found = assert_exact(f"""(float[n] x, float[m] mask) => (y) <{LISTS}> {{
+        n = Shape(x) cut = Slice(mask, zero, n) y = Add(x, cut)
+    }}""")
+    assert found["y"] == ("n*min(1,m,n)",)

@@ -94,6 +94,19 @@ Dim FindFactor(Dim dim) {
   return Dim::Unknown();
 }
 
+// The operands of a max or min, with those of any such operand in its place. Numbers come first.
+Dims Flattened(AtomKind kind, Span<Dim> args) {
+  Dims flat;
+  for (const Dim& arg : args) {
+    const Atom* atom = LoneAtom(arg);
+    for (const Dim part :
+         atom && atom->kind == kind && arg.constant() == 0 ? atom->args : Span<Dim>(&arg, 1)) {
+      if (!flat.contains(part)) flat.insert(part.is_int() ? 0 : flat.size(), part);
+    }
+  }
+  return flat;
+}
+
 class Printer {
  public:
   explicit Printer(Spelling spelling) : for_model_(spelling == Spelling::kModel) {}
@@ -216,7 +229,8 @@ class Printer {
   Printed print_broadcast(Span<Dim> args) const {
     Dims guards{1};
     guards.append(args);
-    const auto print_needed = [&](AtomKind kind, Dims operands) {
+    const auto print_needed = [&](AtomKind kind, Span<Dim> given) {
+      Dims operands = Flattened(kind, given);
       for (int64_t i = operands.size() - 1; i >= 0; --i) {
         const auto covers = [&](const Dim& other) {
           const Dim own = operands[i];
