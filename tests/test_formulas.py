@@ -222,3 +222,12 @@ def test_a_broadcast_with_a_clamped_size_is_written_flat():
         n = Shape(x) cut = Slice(mask, zero, n) y = Add(x, cut)
     }}""")
     assert found["y"] == ("n*min(1,m,n)",)
+
+
+def test_a_batch_that_is_recovered_from_windows_by_float_division():
+    found = assert_exact("""(float[batch,64,3] x) => (y)
+        <int64[2] rows = {-1, 3}, float[1] windows = {64}, int64[2] each = {64, 3}> {
+        flat = Reshape(x, rows) n = Shape<end=1>(flat) real = Cast<to=1>(n) ratio = Div(real, windows)
+        whole = Cast<to=7>(ratio) target = Concat<axis=0>(whole, each) y = Reshape(flat, target)
+    }""")
+    assert found["y"] == ("batch", 64, 3)

@@ -79,7 +79,7 @@ void BindEager(py::module_ module) {
   py::class_<IncrementalInference>(module, "Engine")
       .def(py::init())
       .def("collect_garbage", &IncrementalInference::collect_garbage)
-      .def("bytes_held", &IncrementalInference::bytes_held)
+      .def("bytes_used", &IncrementalInference::bytes_used)
       .def("define", Define)
       .def("infer", Infer)
       .def("contents", Contents)

@@ -30,9 +30,10 @@ py::bytes Annotated(const py::bytes& model, const py::dict& keywords, InferredMo
   const std::string_view bytes(model);
   core::Settings settings = ToSettings(keywords);
   std::optional<InferredModel> inferred;
-  std::optional<core::proto::SplicedModel> spliced;
+  std::unique_ptr<core::proto::SplicedModel> spliced;
   WithoutGil(bytes.size(), [&] {
-    spliced.emplace(inferred.emplace(bytes, std::move(settings)).annotated(lists));
+    spliced = std::make_unique<core::proto::SplicedModel>(
+        inferred.emplace(bytes, std::move(settings)).annotated(lists));
     if (summary) *summary = inferred->summary();
   });
   py::bytes result(nullptr, spliced->size());

@@ -22,7 +22,7 @@ def churn(count, stem="d"):
     for index in range(count):
         x = tensor(f"{stem}{index}")
         assert shape_of(op.concat([x, x], axis=0)) == (f"2*{stem}{index}",)
-        most = max(most, _engine._engine.bytes_held())
+        most = max(most, _engine._engine.bytes_used())
     return most
 
 

@@ -37,7 +37,7 @@ class Arena {
     return {data, text.copy(data, text.size())};
   }
 
-  size_t bytes_held() const { return held_; }
+  size_t bytes_used() const { return held_ - left_; }
   // Past it, allocations throw InvalidModel.
   void set_limit(size_t bytes) { limit_ = bytes; }
   // Holds memory that lives elsewhere to the same limit.

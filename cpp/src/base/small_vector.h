@@ -83,7 +83,7 @@ class SmallVector {
     capacity_ = capacity;
   }
   void release() {
-    if (capacity_ > N) ::operator delete(static_cast<void*>(data_));
+    if (capacity_ > N) ::operator delete(data_);
   }
 
   alignas(T) char storage_[sizeof(T[N])];

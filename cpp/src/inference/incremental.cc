@@ -64,7 +64,7 @@ struct IncrementalInference::Generation {
   Arena& arena() { return walker.workspace().arena(); }
 
   std::shared_ptr<const Share> share_since(size_t bytes_before) {
-    return std::make_shared<const Share>(live_bytes, arena().bytes_held() - bytes_before);
+    return std::make_shared<const Share>(live_bytes, arena().bytes_used() - bytes_before);
   }
 
   OperatorTable& operators_for(std::string_view imports) {
@@ -110,10 +110,10 @@ struct IncrementalInference::Generation {
 IncrementalInference::IncrementalInference() : generation_(std::make_unique<Generation>()) {}
 IncrementalInference::~IncrementalInference() = default;
 
-size_t IncrementalInference::bytes_held() const { return generation_->arena().bytes_held(); }
+size_t IncrementalInference::bytes_used() const { return generation_->arena().bytes_used(); }
 
 void IncrementalInference::collect_garbage() {
-  if (bytes_held() > 2 * *generation_->live_bytes + kTolerableGarbage) {
+  if (bytes_used() > 2 * *generation_->live_bytes + kTolerableGarbage) {
     generation_ = std::make_unique<Generation>();
   }
 }
@@ -126,7 +126,7 @@ IncrementalInference::Result IncrementalInference::define(std::string_view type,
                                                           Span<const Result*> sources) {
   Arena& arena = generation_->arena();
   Walker& walker = generation_->walker;
-  const size_t bytes_before = bytes_held();
+  const size_t bytes_before = bytes_used();
   const auto read = [&](const proto::Dimension& dimension) {
     const std::optional<Dim> spelt = FindSpelt(dimension.param, sources);
     return spelt ? *spelt : DeclaredDim(dimension, walker.workspace().table);
@@ -140,7 +140,7 @@ IncrementalInference::Results IncrementalInference::infer(std::string_view impor
                                                           Span<const Result*> operands, int64_t input_count,
                                                           bool strict) {
   Generation& generation = *generation_;
-  const size_t bytes_before = bytes_held();
+  const size_t bytes_before = bytes_used();
   proto::Node& node = generation.parse(bytes);
   Scope scope({&generation.operators_for(imports), nullptr, {}}, nullptr, nullptr);
   scope.reserve(operands.size() + node.outputs.size());

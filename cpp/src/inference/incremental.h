@@ -37,7 +37,7 @@ class IncrementalInference {
   // Makes every Result stale if that frees more than it costs to infer the live ones again.
   void collect_garbage();
   bool is_stale(const Result& result) const;
-  size_t bytes_held() const;
+  size_t bytes_used() const;
 
   // A value of the given TypeProto. A dim_param that spells a dim of one of `sources` is that dim.
   Result define(std::string_view type, Span<const Result*> sources);

@@ -141,6 +141,7 @@ std::vector<Value> RepeatedOutputs(OpContext& op, const proto::Graph& body, Span
   Iteration iteration(op, body, {}, 0, 0);
   iteration.run(inputs);
   std::vector<Value> outputs;
+  outputs.reserve(static_cast<size_t>(body.outputs.size()));
   for (int64_t i = 0; i < body.outputs.size(); ++i) outputs.push_back(iteration.output(i));
   return outputs;
 }

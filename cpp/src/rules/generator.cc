@@ -62,6 +62,7 @@ void ShapeRule(OpContext& op) {
       x.shape().first(position(op.integer("end", x.rank()))).drop_front(position(op.integer("start", 0)));
   y.set_shape({dims.size()});
   y.set_contents(dims);
+  std::for_each(dims.begin(), dims.end(), NoteSize);
 }
 
 void Size(OpContext& op) {

@@ -98,7 +98,7 @@ void Einsum(OpContext& op) {
     const auto leading = static_cast<int64_t>(term.before.size());
     term.has_ellipsis ? op.require_min_rank(x, count, "an operand") : op.require_rank(x, count, "an operand");
     for (int64_t i = 0; i < count; ++i) {
-      Letter& letter = letters[static_cast<size_t>(named[static_cast<size_t>(i)])];
+      Letter& letter = letters[static_cast<uint8_t>(named[static_cast<size_t>(i)])];
       letter = {op.broadcast(letter.size, x.dim(i < leading ? i : i - count)), letter.uses + 1};
     }
     knows_batch &= x.has_rank() || !term.has_ellipsis;
@@ -115,8 +115,8 @@ void Einsum(OpContext& op) {
   Dims shape;
   const auto append = [&](std::string_view named) {
     for (const char c : named) {
-      op.require(letters[static_cast<size_t>(c)].uses > 0, "the result has a letter that no input has");
-      shape.push_back(letters[static_cast<size_t>(c)].size);
+      op.require(letters[static_cast<uint8_t>(c)].uses > 0, "the result has a letter that no input has");
+      shape.push_back(letters[static_cast<uint8_t>(c)].size);
     }
   };
   append(term.before);

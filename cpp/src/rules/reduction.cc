@@ -80,7 +80,7 @@ void ReduceSizes(OpContext& op) {
   }
   if (!x.has_contents()) return;
   if (x.contents().empty() && (Function == FoldMax || Function == FoldMin)) return;
-  Dims results = Dims::Filled(*y.small_size(), Function == FoldProduct);
+  Dims results = Dims::Filled(y.small_size().value_or(0), Function == FoldProduct);
   const Dims places = PlacesInResult(op, results.size());
   for (int64_t i = 0, started = 0; i < places.size(); ++i) {
     Dim& result = results[places[i].constant()];

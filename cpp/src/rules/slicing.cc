@@ -63,8 +63,10 @@ void Slice(OpContext& op) {
   std::optional<Ints> given;
   if (op.has_input(3) || op.has("axes")) {
     given = op.has_input(3) ? op.input(3).ints() : op.ints("axes");
-  } else if (starts || ends) {
-    given = Iota((starts ? starts : ends)->size());
+  } else if (starts) {
+    given = Iota(starts->size());
+  } else if (ends) {
+    given = Iota(ends->size());
   }
   if (!given || !starts || !ends || !steps) op.depends_on_data();
   if (!given) return y.set_rank(x.rank());

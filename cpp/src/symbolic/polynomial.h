@@ -86,6 +86,8 @@ struct Poly {
   Interval bounds;
   Traits traits;
 
+  // Whether it is about as large as a dim of some tensor, which limits what floating point does to it.
+  mutable bool is_size = false;
   // The last answer of Simplify, which is asked about the same formula again and again.
   mutable const Facts* simplified_under = nullptr;
   mutable Dim simplified = Dim::Unknown();

@@ -11,6 +11,8 @@ namespace onnx_light::core {
 namespace {
 
 constexpr double kLargestWhole = 9007199254740992.0;  // 2^53
+// Of a formula that counts as a size whatever its constant.
+constexpr int64_t kLargestOffset = 1024;
 
 // The integers up to this are all exact.
 double ExactRange(DType dtype) { return dtype == DType::kFloat ? 16777216.0 : kLargestWhole; }
@@ -20,10 +22,10 @@ double RoundedTo(DType dtype, double number) {
   return std::abs(number) > FLT_MAX ? number * HUGE_VAL : static_cast<float>(number);
 }
 
-// An upper bound on |dim| when every symbol is below kFloatSizeLimit.
+// An upper bound on |dim| when every symbol and size is below kFloatSizeLimit.
 double Magnitude(Dim dim) {
   if (!dim.is_known()) return HUGE_VAL;
-  double sum = std::abs(static_cast<double>(dim.constant()));
+  double sum = 0;
   for (const Term& term : TermsOf(dim)) {
     double product = std::abs(static_cast<double>(term.coefficient));
     for (const Atom* atom : term.atom->factors) {
@@ -36,7 +38,8 @@ double Magnitude(Dim dim) {
     }
     sum += product;
   }
-  return sum;
+  if (dim.is_formula() && dim.poly()->is_size) sum = std::min<double>(sum, kFloatSizeLimit + kLargestOffset);
+  return sum + std::abs(static_cast<double>(dim.constant()));
 }
 
 struct Fraction {
@@ -61,11 +64,15 @@ Fraction FractionOf(Dim element) {
   return {};
 }
 
-Dim ElementOf(Fraction fraction, DType dtype, const Facts* facts) {
+// `was_held` says that both parts were elements already, so that a formula among them is in range.
+Dim ElementOf(Fraction fraction, DType dtype, const Facts* facts, bool was_held = false) {
+  const auto fits = [&](Dim part) {
+    return (was_held && part.is_formula()) || Magnitude(part) <= ExactRange(dtype);
+  };
   auto& [above, below] = fraction;
   if (!above.is_known() || !below.is_known()) return Dim::Unknown();
   if (below.is_int() && below.constant() < 0) fraction = {-above, -below};
-  if (!ProveAtMost(1, below, facts) || Magnitude(below) > ExactRange(dtype)) return Dim::Unknown();
+  if (!ProveAtMost(1, below, facts) || !fits(below)) return Dim::Unknown();
   if (above.is_int() && below.is_int()) {
     // It may have been rounded on the way, which only a whole number is safe from.
     const Dim quotient = FloorDiv(above, below);
@@ -76,7 +83,7 @@ Dim ElementOf(Fraction fraction, DType dtype, const Facts* facts) {
     fraction = {DivideTerms(above, gcd), below.constant() / gcd};
   }
   // Below this range a quotient that is not whole never rounds to a whole number.
-  if (Magnitude(above) > ExactRange(dtype)) return Dim::Unknown();
+  if (!fits(above)) return Dim::Unknown();
   return below == 1 ? above : TableOf(above, below).make_atom(AtomKind::kRatio, Dims{above, below});
 }
 
@@ -100,6 +107,10 @@ double Compute(RealOperation operation, double a, double b) {
 }
 
 }  // namespace
+
+void NoteSize(Dim dim) {
+  if (dim.is_formula() && std::abs(dim.constant()) <= kLargestOffset) dim.poly()->is_size = true;
+}
 
 Dim RealElement(double number) {
   if (std::isnan(number)) return Dim::Unknown();
@@ -142,7 +153,7 @@ Dim ComputeReal(RealOperation operation, Dim a, Dim b, DType dtype, const Facts*
   if (operation == RealOperation::kMul)
     return ElementOf({x.above * y.above, x.below * y.below}, dtype, facts);
   if (operation == RealOperation::kDiv)
-    return ElementOf({x.above * y.below, x.below * y.above}, dtype, facts);
+    return ElementOf({x.above * y.below, x.below * y.above}, dtype, facts, x.below == 1 && y.below == 1);
   const Dim second = y.above * x.below;
   const Dim sum = x.above * y.below + (operation == RealOperation::kAdd ? second : -second);
   // Adding whole numbers to a rounded ratio, however often, adds at most one more rounding's error.

@@ -14,6 +14,9 @@ namespace onnx_light::core {
 // Sizes that pass through floating point are taken to be below this.
 inline constexpr int64_t kFloatSizeLimit = int64_t{1} << 20;
 
+// Notes that `dim` is one of a tensor, and so is below the limit even if it is a product.
+void NoteSize(Dim dim);
+
 Dim RealElement(double number);
 // The number, if the element is one.
 std::optional<double> NumberOf(Dim element);
