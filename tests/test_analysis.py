@@ -113,3 +113,15 @@ def test_inputs_can_be_fixed_and_renamed():
 def test_an_unknown_name_lists_the_real_ones(options, real):
     with pytest.raises(ValueError, match=real):
         analyze(EXAMPLE, **options)
+
+
+def test_a_size_that_is_lost_to_rounding_is_not_laid_to_data():
+    analysis = analyze(
+        parse("""(float[N] x) => (y) <float[1] scale = {0.7}> {
+            n = Shape(x) real = Cast<to=1>(n) [shrink] less = Mul(real, scale)
+            whole = Cast<to=7>(less) y = ConstantOfShape(whole)
+        }""")
+    )
+    assert [(cause.kind, cause.node, cause.values) for cause in analysis.causes] == [
+        ("no_formula", "shrink", ["y"])
+    ]

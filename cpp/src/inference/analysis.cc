@@ -168,7 +168,7 @@ std::vector<Origin> Analysis::explain(const Slot& value) {
   const auto add_index = [&](int32_t index) {
     if (index >= 0) add(model().workspace().origins[static_cast<size_t>(index)]);
   };
-  add_index(value.value.origin);
+  if (!value.value.has_rank() || !value.value.is_typed()) add_index(value.value.origin);
   for (const Dim dim : value.value.shape()) {
     ForEachAnonymousSymbol(simplest(dim), [&](const Atom& symbol) { add_index(symbol.origin); });
   }

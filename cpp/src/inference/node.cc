@@ -13,6 +13,12 @@ constexpr size_t kMaxErrors = 20;
 // An exception takes about as long as this many nodes.
 constexpr int64_t kCostOfError = 16;
 
+bool HasOpenContents(const Value& value) {
+  const Span<Dim> contents = value.contents();
+  return std::any_of(contents.begin(), contents.end(),
+                     [](Dim item) { return IsOpen(item) && !item.is_real(); });
+}
+
 const proto::Attribute* FindAttribute(Span<proto::Attribute> attributes, std::string_view name) {
   for (const proto::Attribute& attribute : attributes) {
     if (attribute.name == name) return &attribute;
@@ -175,9 +181,21 @@ class Walker::NodeRun final : GraphRunner {
       if (!conflict.empty()) fail(conflict);
     }
     Close(walker_.workspace_, value, place);
+    if ((inherited_ >= 0 || IsWideFloat(value.dtype())) && HasOpenContents(value))
+      blame_for_contents(value, place);
     if (walker_.workspace_.table.next_id() != first_id && !scope_.frame.function) {
       walker_.declarations_.name_counts(value, slot.declared, names, first_id);
     }
+  }
+
+  // Elements that were lost to rounding do not depend on data, and nor do the sizes made of them.
+  void blame_for_contents(Value& value, const Place& place) {
+    const auto is_known = [](const Value* input) {
+      return !input || (input->has_contents() && !HasOpenContents(*input));
+    };
+    value.origin = inherited_;
+    if (std::all_of(inputs_.begin(), inputs_.end(), is_known))
+      value.origin = walker_.workspace_.add_origin(place.origin);
   }
 
   int32_t blamed_input() const { return cause_ == Cause::kNoRule ? -1 : inherited_; }

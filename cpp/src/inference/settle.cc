@@ -26,12 +26,13 @@ Span<Dim> Changed(Span<Dim> dims, Arena& arena, Change change) {
 }
 
 // The one symbol for every dim that is this formula of tensor elements.
-Dim StandIn(Workspace& workspace, Dim formula, Origin origin) {
+Dim StandIn(Workspace& workspace, Dim formula, const Place& place) {
   // A number that is used as a size is not negative, so it shares the symbol of its clamped form.
   const Dim clamped = Max(formula, 0);
-  origin.cause = Cause::kData;
   const auto make = [&] {
-    return workspace.table.new_symbol(SymbolRole::kOpen, workspace.add_origin(origin));
+    const Origin data{Cause::kData, place.origin.node, place.origin.value};
+    return workspace.table.new_symbol(SymbolRole::kOpen,
+                                      place.inherited >= 0 ? place.inherited : workspace.add_origin(data));
   };
   return workspace.table.remember({Question::kStandIn, clamped.is_known() ? clamped : formula}, make).dim;
 }
@@ -74,7 +75,7 @@ void Close(Workspace& workspace, Value& value, const Place& place) {
   value.adopt_shape(Changed(value.shape(), workspace.arena(), [&](Dim dim) {
     if (!IsOpen(dim)) return dim;
     if (!dim.is_formula()) return workspace.table.new_symbol(SymbolRole::kOpen, blame());
-    const Dim symbol = StandIn(workspace, dim, place.origin);
+    const Dim symbol = StandIn(workspace, dim, place);
     if (const Facts* linked = AssumeEqual(value.facts, symbol, dim); linked != kImpossible)
       value.facts = linked;
     return symbol;

@@ -12,7 +12,7 @@ void Tighten(OpContext& op, Value& value);
 // Where a value arose, for the symbols that stand for what is not known of it.
 struct Place {
   Origin origin;
-  // The origin of an input whose type or rank is unknown, which then takes the blame.
+  // The origin of an input of which too little is known, which then takes the blame.
   int32_t inherited = -1;
 };
 

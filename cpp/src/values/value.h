@@ -143,7 +143,7 @@ class Value {
 
   // What holds in every run that computes this value.
   const Facts* facts = nullptr;
-  // If the type or the rank is unknown, the index of the Origin that says why.
+  // If the type, the rank or some of the contents are unknown, the index of the Origin that says why.
   int32_t origin = -1;
 
  private:
