@@ -13,6 +13,10 @@ namespace onnx_light::core {
 // Memory for plain objects that all die together.
 class Arena {
  public:
+  Arena() = default;
+  // Room that is never used costs nothing.
+  explicit Arena(size_t first_block) { add_block(first_block); }
+
   // Room for `count` items, not initialised.
   template <class T>
   T* allocate(int64_t count) {

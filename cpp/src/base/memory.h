@@ -43,6 +43,8 @@ inline Block NewBlock(size_t bytes) { return {static_cast<char*>(AllocateBlock(b
 inline void Prefetch([[maybe_unused]] const void* address) {
 #ifdef __GNUC__
   __builtin_prefetch(address);
+  // Without a side effect, gcc drops the calls of any function that only prefetches.
+  asm volatile("");
 #endif
 }
 

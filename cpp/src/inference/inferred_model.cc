@@ -17,6 +17,10 @@ const proto::Graph* MainGraph(const proto::Model& model) {
   return model.graph;
 }
 
+// glibc keeps freed pages for the next call only up to twice its largest block, and faulting them in
+// again takes longer than the inference. So one block is larger than all the rest, up to glibc's limit.
+size_t FirstBlockFor(std::string_view model) { return std::min<size_t>(8 * model.size(), 12 * kHugePage); }
+
 // Before IR 3 there were no imports, and only the first opset.
 Span<proto::Opset> OpsetsOf(const proto::Model& model) {
   static const proto::Opset kFirst{"", 1};
@@ -33,6 +37,7 @@ void RaiseErrors(const std::vector<std::string>& errors) {
 
 InferredModel::InferredModel(std::string_view bytes, Settings settings)
     : settings_(std::move(settings)),
+      arena_(FirstBlockFor(bytes)),
       parser_(arena_),
       model_(parser_.model(bytes)),
       graph_(MainGraph(model_)),
