@@ -80,7 +80,7 @@ def classifier(g, _):
 
 
 def strings(g, x):
-    need(g.opset >= 9)
+    need(g.opset >= 9 and x.rank > 0)
     whole = g.op("Cast", x, to=TensorProto.INT64)
     text = g.op("Cast", whole, to=TensorProto.STRING)
     grams = {

@@ -174,7 +174,7 @@ void Declarations::name_counts(const Value& value, const proto::ValueInfo* decla
                                int32_t first_id) {
   for (int64_t axis = 0; axis < value.shape().size(); ++axis) {
     const Atom* symbol = AsSymbol(value.shape()[axis]);
-    if (!symbol || symbol->id < first_id || symbol->role != SymbolRole::kOpen || !symbol->name.empty() ||
+    if (!symbol || symbol->id < first_id || !symbol->name.empty() ||
         workspace_.origins[static_cast<size_t>(symbol->origin)].cause != Cause::kData) {
       continue;
     }
