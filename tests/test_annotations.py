@@ -147,7 +147,7 @@ def test_untidy_graphs():
     assert shapes(model) == {"t": ("N", 8), "y": ("N", 8), "z": (8, "N")}
 
 
-@pytest.mark.parametrize("elements", [4, 4096])
+@pytest.mark.parametrize("elements", [4, 4096, 1 << 20])
 @pytest.mark.parametrize("holder", ["initializer", "constant", "branch"])
 def test_every_way_in_gives_the_same_model(holder, elements):
     """Large weights take a way of their own, on which they are not serialized."""

@@ -18,6 +18,11 @@ _Item = TypeVar("_Item")
 
 # The core reads the elements of no tensor that has more.
 _LARGEST_READ = 1024
+# Leaving the weights out takes about as long as serializing this many elements.
+_ELEMENTS_PER_CALL = 50_000
+_ELEMENTS_PER_NODE = 2_000
+# More than this would cost memory.
+_MOST_SERIALIZED = 1_000_000
 _TENSOR_HOLDERS = frozenset({"Constant", "If", "Loop", "Scan", "SequenceMap"})
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -38,25 +43,37 @@ def _is_weight(tensor: TensorProto) -> bool:
     return not tensor.data_location and is_large(tensor)
 
 
-def _weights_are_inline(graph: GraphProto) -> bool | None:
-    """Judges by the first weight that it finds; None if it finds none. A wrong guess costs only time.
+def _inline_elements(graph: GraphProto, enough: int) -> float:
+    """Estimates how many tensor elements the graph holds, up to `enough`. A wrong guess costs only time.
 
     Looking at every node would cost as much as the inference, so those are sampled.
     """
+    total = 0.0
     for tensor in graph.initializer:
-        if tensor.data_location:
-            return False
-        if is_large(tensor):
-            return True
+        if tensor.data_location:  # the weights are in other files
+            return total
+        total += math.prod(tensor.dims)
+        if total >= enough:
+            return total
     nodes = graph.node
-    for node in _sample(nodes, 4 + len(nodes) // 16):
+    # Where the initializers hold this much, the weights are not in the nodes.
+    count = 0 if total > _ELEMENTS_PER_CALL else min(len(nodes), 4 + len(nodes) // 16)
+    for node in _sample(nodes, count):
         for attribute in node.attribute if node.op_type in _TENSOR_HOLDERS else ():
             if attribute.type == AttributeProto.GRAPH:
-                if (found := _weights_are_inline(attribute.g)) is not None:
-                    return found
-            elif attribute.t.data_location or _is_weight(attribute.t):
-                return not attribute.t.data_location
-    return None
+                total += _inline_elements(attribute.g, enough) * len(nodes) / count
+            elif attribute.t.data_location:
+                return total
+            else:
+                total += math.prod(attribute.t.dims) * len(nodes) / count
+            if total >= enough:
+                return total
+    return total
+
+
+def _is_heavy(graph: GraphProto) -> bool:
+    enough = min(_ELEMENTS_PER_CALL + _ELEMENTS_PER_NODE * len(graph.node), _MOST_SERIALIZED)
+    return _inline_elements(graph, enough) >= enough
 
 
 def _without_data(tensor: TensorProto) -> TensorProto:
@@ -111,7 +128,7 @@ def parse(model: bytes) -> ModelProto:
 
 
 def _whole_if_light(model: ModelProto) -> bytes | None:
-    if _weights_are_inline(model.graph):
+    if _is_heavy(model.graph):
         return None
     try:
         return model.SerializeToString()
