@@ -35,8 +35,12 @@ def _sample(items: Sequence[_Item], count: int) -> Iterator[_Item]:
     return (items[int(step * _GOLDEN_RATIO % 1 * size)] for step in range(count))
 
 
+def _element_count(tensor: TensorProto) -> float:
+    return math.prod(tensor.dims, start=1.0)  # an integer would grow without bound
+
+
 def is_large(tensor: TensorProto) -> bool:
-    return math.prod(tensor.dims, start=1.0) > _LARGEST_READ  # an integer would grow without bound
+    return _element_count(tensor) > _LARGEST_READ
 
 
 def _is_weight(tensor: TensorProto) -> bool:
@@ -52,7 +56,7 @@ def _inline_elements(graph: GraphProto, enough: int) -> float:
     for tensor in graph.initializer:
         if tensor.data_location:  # the weights are in other files
             return total
-        total += math.prod(tensor.dims)
+        total += _element_count(tensor)
         if total >= enough:
             return total
     nodes = graph.node
@@ -65,7 +69,7 @@ def _inline_elements(graph: GraphProto, enough: int) -> float:
             elif attribute.t.data_location:
                 return total
             else:
-                total += math.prod(attribute.t.dims) * len(nodes) / count
+                total += _element_count(attribute.t) * len(nodes) / count
             if total >= enough:
                 return total
     return total
