@@ -32,7 +32,7 @@ enum : uint8_t {
 }
 namespace tensor_field {
 enum : uint8_t {
-  kDims = 1, kDataType = 2, kFloatData = 4, kInt32Data = 5, kStringData = 6, kInt64Data = 7, kName = 8, kRawData = 9,
+  kDims = 1, kDataType = 2, kFloatData = 4, kInt32Data = 5, kInt64Data = 7, kName = 8, kRawData = 9,
   kDoubleData = 10, kUint64Data = 11, kExternalData = 13, kDataLocation = 14,
 };
 }
@@ -41,7 +41,7 @@ namespace sparse_field { enum : uint8_t { kValues = 1, kDims = 3 }; }
 namespace value_info_field { enum : uint8_t { kName = 1, kType = 2 }; }
 // Of the messages inside a TypeProto.
 namespace tensor_type_field { enum : uint8_t { kElemType = 1, kShape = 2 }; }
-namespace container_field { enum : uint8_t { kElement = 1, kMapKey = 1, kMapValue = 2 }; }
+namespace container_field { enum : uint8_t { kElement = 1, kMapValue = 2 }; }
 namespace shape_field { enum : uint8_t { kDim = 1 }; }
 namespace dimension_field { enum : uint8_t { kValue = 1, kParam = 2 }; }
 // clang-format on
