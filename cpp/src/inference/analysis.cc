@@ -193,7 +193,8 @@ std::vector<Analysis::RootCause> Analysis::root_causes() {
 
 std::string_view CauseName(Cause cause) {
   static constexpr std::string_view kNames[] = {
-      "unnamed_input_dim", "input_without_shape", "data", "no_rule", "bad_node", "no_formula", "too_long"};
+      "unnamed_input_dim", "input_without_shape", "data",     "no_rule",
+      "bad_node",          "no_formula",          "too_long", "limit"};
   return kNames[static_cast<size_t>(cause)];
 }
 
@@ -213,6 +214,8 @@ std::string DescribeOrigin(const Origin& origin) {
       return Text(place, ": cannot run: ", Printable(origin.problem));
     case Cause::kNoFormula:
       return place + ": no formula holds for all input sizes and runtimes";
+    case Cause::kLimit:
+      return place + ": a limit of the inference is reached";
     default:
       return Text("a formula is longer than ", kMaxFormulaLength, " characters");
   }

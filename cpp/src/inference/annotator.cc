@@ -53,11 +53,34 @@ class GraphAnnotator {
     written_ += patch.interface.size() + patch.value_info.size();
 
     for (const proto::Node& node : graph.nodes) {
+      if (node.has_graph && must_hide_branches(node, scope)) continue;
       proto::ForEachSubgraph(node, [&](const proto::Graph& inner) { annotate(inner, true); });
     }
   }
 
  private:
+  // Before opset 11 the shapes had to agree. Where they do not, onnxruntime runs the model only as
+  // long as it cannot tell.
+  bool must_hide_branches(const proto::Node& node, const Scope& scope) const {
+    if (node.op_type != "If" || scope.frame.operators->find(node, walker_.workspace().arena()).opset >= 11)
+      return false;
+    std::vector<std::vector<Value>> outputs;
+    proto::ForEachSubgraph(node, [&](const proto::Graph& branch) {
+      const auto index = static_cast<size_t>(branch.index);
+      if (index >= patches_.size() || !walker_.visited()[index]) return;
+      outputs.emplace_back();
+      for (const proto::ValueInfo& output : branch.outputs) {
+        const Slot* slot = walker_.visited()[index]->find(output.name);
+        outputs.back().push_back(slot ? slot->value : Value());
+      }
+    });
+    const auto agree = [](const Value& a, const Value& b) {
+      return a.rank() == b.rank() && a.shape() == b.shape();
+    };
+    return outputs.size() == 2 &&
+           !std::equal(outputs[0].begin(), outputs[0].end(), outputs[1].begin(), outputs[1].end(), agree);
+  }
+
   static constexpr size_t kTypicalTypeSize = 48;
 
   // Many values can share one long type. A writer may hold twice its size, and its bytes are copied once.

@@ -216,8 +216,8 @@ class Walker::NodeRun final : GraphRunner {
     return walker_.infer_subgraph(graph, scope_, inputs, facts);
   }
 
-  void leave_unannotated(const proto::Graph& graph) override {
-    if (!scope_.frame.function) walker_.visited_[static_cast<size_t>(graph.index)].reset();
+  void count_runs(const proto::Graph& graph, Dim runs) override {
+    if (!scope_.frame.function) walker_.visited_[static_cast<size_t>(graph.index)]->runs = runs;
   }
 
   void report(std::vector<std::string> errors) override {

@@ -87,6 +87,10 @@ Requirements::Requirements(const proto::Graph& graph, const Scope& scope, const 
         !std::less<>()(node, graph.nodes.begin()) && std::less<>()(node, graph.nodes.end());
     if (!is_in_graph || !needed[static_cast<size_t>(node - graph.nodes.begin())] || !seen.insert(requirement))
       continue;
+    if (requirement.kind == Kind::kWithinLimit) {
+      if (is_of_inputs(requirement.a)) limits_.push_back(requirement);
+      continue;
+    }
     const Requirement narrowed = Narrowed(requirement, facts_);
     if (narrowed.kind == Kind::kAtMost || narrowed.kind == Kind::kEqual) {
       add(narrowed);

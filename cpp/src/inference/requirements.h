@@ -38,6 +38,7 @@ class Requirements {
   const Workspace& workspace_;
   const Facts* facts_ = nullptr;
   std::vector<Requirement> listed_;
+  std::vector<Requirement> limits_;
   RequirementSet stated_;
 };
 

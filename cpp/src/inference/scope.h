@@ -83,6 +83,8 @@ class Scope {
   Scope* const parent;
   // What holds whenever this graph runs.
   const Facts* const facts;
+  // How often it runs in one run of its node.
+  Dim runs = Dim::Unknown();
   std::vector<std::string> errors;
   // Those of the graph's nodes, in the order of the file.
   Span<Slot> node_outputs;

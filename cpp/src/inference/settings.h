@@ -28,8 +28,11 @@ using DimSetting = std::variant<int64_t, std::string>;
 struct Settings {
   bool check_type = false;
   bool strict = false;
-  // Whether the value of an initializer that is also an input is used. Unset, it is used only if
-  // all initializers are inputs.
+  // Whether declared shapes fill in what is not derived. Unset, only those are believed that nothing
+  // else can speak for, and none once the settings replace an input's shape.
+  std::optional<bool> trust_declared;
+  // Whether the value of an initializer that is also an input is used. Unset, only before IR 4, where
+  // callers cannot replace it.
   std::optional<bool> trust_defaults;
   bool merge_broadcasts = false;
   bool collect_requirements = false;

@@ -56,6 +56,7 @@ void If(OpContext& op) {
     const Facts* facts = Assume(op.facts(), condition, Interval::Point(taken_at));
     const bool can_run = facts != kImpossible;
     Branch branch{op.runner().infer_subgraph(graph, {}, can_run ? facts : nullptr), can_run};
+    op.runner().count_runs(graph, !can_run ? 0 : taken_at == 1 ? condition : 1 - condition);
     for (Value& value : branch.outcome.outputs) value.facts = Union(value.facts, can_run ? facts : nullptr);
     return branch;
   };
@@ -73,11 +74,6 @@ void If(OpContext& op) {
     op.require(!a.is_typed() || !b.is_typed() ||
                    (a.is_tensor() ? a.dtype() == b.dtype() && b.is_tensor() : TypeName(a) == TypeName(b)),
                "the branches give different types: ", TypeName(a), " and ", TypeName(b));
-    // Before opset 11 the shapes had to agree. Where they do not, onnxruntime runs the model only as
-    // long as it cannot tell.
-    if (op.opset() < 11 && (a.rank() != b.rank() || a.shape() != b.shape())) {
-      for (const char* name : {"then_branch", "else_branch"}) op.runner().leave_unannotated(op.graph(name));
-    }
     op.set_output(static_cast<int64_t>(i), !no.can_run ? a : !yes.can_run ? b : Either(op, condition, a, b));
   }
 }
@@ -126,6 +122,7 @@ void Loop(OpContext& op) {
     if (starts == 1 && (!op.has_input(0) || op.proves_at_most(1, limit)))
       op.assume(trips, Interval::AtLeast(1));
   }
+  op.runner().count_runs(body, trips);
   op.depends_on_data();
   for (int64_t i = 0; i < op.output_count(); ++i) {
     if (i < carried) {
@@ -186,6 +183,7 @@ void ScanInputs(OpContext& op, Values inputs) {
   // Unlike a Loop, a Scan keeps the shape of its state.
   for (int64_t i = 0; i < carried; ++i) inputs[i] = inputs[i].without_contents();
   const std::vector<Value> items = RepeatedOutputs(op, body, inputs);
+  op.runner().count_runs(body, trips);
   for (int64_t i = 0; i < op.output_count(); ++i) {
     const Value& item = items[static_cast<size_t>(i)];
     if (i >= carried) {
@@ -236,6 +234,7 @@ void SequenceMap(OpContext& op) {
     op.set_output(output++, has_items ? Value::SequenceOf(each, any, op.arena())
                                       : Value::Sequence(any, length, op.arena()));
   }
+  op.runner().count_runs(body, length);
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ struct GraphOutcome {
 class GraphRunner {
  public:
   virtual GraphOutcome infer_subgraph(const proto::Graph& graph, Span<Value> inputs, const Facts* facts) = 0;
-  virtual void leave_unannotated(const proto::Graph& graph) = 0;
+  // How often the graph that was last inferred runs in one run of the node: 0 or 1 for a branch.
+  virtual void count_runs(const proto::Graph& graph, Dim runs) = 0;
   virtual void report(std::vector<std::string> errors) = 0;
 
  protected:

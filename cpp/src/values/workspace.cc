@@ -165,7 +165,8 @@ Value ValueOfType(const proto::Type& type, Arena& arena,
 Dim DeclaredDim(const proto::Dimension& dimension, DimTable& table, int32_t origin) {
   if (dimension.value >= 0) return dimension.value;
   const std::string_view name = dimension.param;
-  if (name.empty() || name == "?" || name == "-1" || name.size() > kLongestDimName) return Dim::Unknown();
+  if (name.empty() || name == "?" || name == "-1" || name == "None" || name.size() > kLongestDimName)
+    return Dim::Unknown();
   // A name that only an annotation gives is as open as the dim that it stands for.
   return table.symbol(name, origin < 0 ? SymbolRole::kNamed : SymbolRole::kOpen, origin);
 }

@@ -19,6 +19,7 @@ enum class Cause : uint8_t {
   kError,
   kNoFormula,
   kTooLong,
+  kLimit,  // one of those in docs/limits.md, other than a formula's length
 };
 
 struct Origin {
@@ -31,7 +32,8 @@ struct Origin {
 
 // What a node needs of its operands in order to run.
 struct Requirement {
-  enum class Kind : uint8_t { kEqual, kAtMost, kBroadcast, kBroadcastTo };
+  // kWithinLimit is no need of the node: past `a <= b` it runs, but its formulas may not hold.
+  enum class Kind : uint8_t { kEqual, kAtMost, kBroadcast, kBroadcastTo, kWithinLimit };
 
   Kind kind;
   Dim a;
