@@ -11,6 +11,7 @@ from oracle import parse, written_shapes
 
 EXAMPLE = str(Path(__file__).parents[1] / "docs" / "example.onnxtxt")
 OPEN = "(float[N] x) => (y, z) { r = Relu(x) [find] t = NonZero(r) y = Transpose(t) z = local.Mystery(x) }"
+AGREES = [f"optimizations {level}: the annotated model agrees with the original" for level in ("off", "on")]
 
 
 @pytest.fixture
@@ -86,8 +87,8 @@ def test_check_finds_sizes_that_meet_the_requirements(command):
     }"""
     onnx.save(parse(text), "model.onnx")
     lines = command("check", "model.onnx")
-    assert len(lines) == 3
-    assert all(line.endswith("0 of 3 values differ") for line in lines)
+    assert [line.partition(": ")[2] for line in lines[:3]] == ["0 of 3 values differ"] * 3
+    assert lines[3:] == AGREES
 
 
 def test_check_reports_a_false_dim(command):
@@ -101,7 +102,62 @@ def test_check_reports_a_false_dim(command):
         lines = command("check", "model.onnx", "--dim", "N=4", status=1)
     finally:
         unregister_rule("", "Softmax")
-    assert lines == ["fixed sizes: 1 of 1 values differ", "  y: inferred [5] = [5], ran as [4]"]
+    assert lines[:2] == ["fixed sizes: 1 of 1 values differ", "  y: inferred [5] = [5], ran as [4]"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(float[N,9] x) => (y, z) { y = RandomNormalLike(x)  z = Bernoulli(x) }",
+        "(float[N,9] x) => (y) <float r = {0.5}, bool t = {1}> { y = Dropout(x, r, t) }",
+        """(float[N] x, bool c) => (y) { y = If(c) <then_branch = t () => (r) { r = RandomUniformLike(x) },
+            else_branch = e () => (q) { q = Abs(x) }> }""",
+        "(float[N] x) => (y, z) { n = Neg(x)  y = Sqrt(n)  o = Sub(x, x)  z = Div(x, o) }",
+        "(float[N] x) => (y, z) { y = SequenceConstruct(x, x)  z = Cast<to = 8>(x) }",
+        """(float16[B,S,4] x) => (y) <float16[4] g = {15360, 15361, 15400, 15000}> {
+            r = Tanh(x)  s = Add(x, r)  y = LayerNormalization(s, g, g) }""",
+    ],
+)
+def test_check_bears_randomness_nan_and_fusions(command, text):
+    onnx.save(parse(text), "model.onnx")
+    assert command("check", "model.onnx")[-2:] == AGREES
+
+
+def test_check_at_sizes_that_the_original_does_not_declare(command):
+    onnx.save(parse("(float[2] x) => (float[2] y) { y = Relu(x) }"), "model.onnx")
+    assert command("check", "model.onnx", "--input", "x=N")[-2:] == AGREES
+
+
+def test_check_reports_outputs_that_annotations_change(command):
+    # Optimizations fold the Shape of a value whose dims are declared.
+    text = "(float[N] x) => (y) { found = NonZero(x)  size = Shape(found)  y = Cast<to = 1>(size) }"
+    onnx.save(parse(text), "model.onnx")
+    register_rule("", "NonZero")(lambda op: op.set_output(0, onnx.TensorProto.INT64, [1, 99]))
+    try:
+        lines = command("check", "model.onnx", "--dim", "N=4", status=1)
+    finally:
+        unregister_rule("", "NonZero")
+    assert lines[-2:] == [
+        "optimizations on: the annotated model differs from the original",
+        "  fixed sizes: y: is not the original's",
+    ]
+
+
+def test_check_reports_an_annotated_model_that_does_not_load(command):
+    # No run shows a sequence's type, so only loading can find this.
+    onnx.save(
+        parse("(float[N] x) => (y) { s = SequenceConstruct(x)  y = ConcatFromSequence<axis = 0>(s) }"),
+        "model.onnx",
+    )
+    register_rule("", "SequenceConstruct")(lambda op: op.set_output(0, onnx.TensorProto.BFLOAT16, [1]))
+    register_rule("", "ConcatFromSequence")(lambda op: op.set_output(0, onnx.TensorProto.FLOAT, [None]))
+    try:
+        lines = command("check", "model.onnx", "--dim", "N=4", status=1)
+    finally:
+        unregister_rule("", "SequenceConstruct")
+        unregister_rule("", "ConcatFromSequence")
+    assert lines[0] == "fixed sizes: 0 of 1 values differ"
+    assert "the annotated model does not load" in lines[-1]
 
 
 @pytest.mark.parametrize(

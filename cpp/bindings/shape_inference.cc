@@ -67,6 +67,7 @@ core::Settings ToSettings(const py::dict& keywords) {
     const auto name = key.cast<std::string_view>();
     if (name == "check_type") settings.check_type = value.cast<bool>();
     if (name == "strict") settings.strict = value.cast<bool>();
+    if (name == "trust_declared") settings.trust_declared = value.cast<bool>();
     if (name == "trust_defaults") settings.trust_defaults = value.cast<bool>();
     if (name == "merge_broadcasts") settings.merge_broadcasts = value.cast<bool>();
     if (name == "dims") settings.dims = value.cast<decltype(settings.dims)>();

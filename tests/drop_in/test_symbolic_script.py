@@ -1,5 +1,7 @@
 import onnx
 import pytest
+from onnx_light.onnx_optim import symbolic_shape_infer
+from onnx_light.onnx_optim.compat import patch
 from onnx_light.onnx_optim.symbolic_shape_infer import (
     IncompleteInference,
     SymbolicShapeInference,
@@ -98,3 +100,41 @@ def test_command_line(tmp_path, flags, files):
 def test_command_line_reports_in_one_line(tmp_path):
     with pytest.raises(SystemExit, match="No such file"):
         main(["--input", str(tmp_path / "absent.onnx")])
+
+
+def test_the_optimizer_fuses_a_model_that_cannot_run_at_its_probe():
+    from onnxruntime.transformers.fusion_skiplayernorm import FusionSkipLayerNormalization
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    def operators():
+        model = OnnxModel(
+            parse("""(float[batch_size,seq_len,2] x) => (float[?,?,?] y, float[?,?,?] z)
+            <float[2] scale = {1, 2}, float[2] bias = {0, 1}, int64[3] pairs = {0, -1, 4}> {
+              z = Reshape(x, pairs)  r = Relu(x)  s = Add(x, r)  y = LayerNormalization(s, scale, bias) }""")
+        )
+        FusionSkipLayerNormalization(model).apply()
+        return sorted(node.op_type for node in model.nodes())
+
+    expected = operators()
+    assert "SkipLayerNormalization" in expected
+    with patch():
+        assert operators() == expected
+
+
+def test_the_constructor_and_the_small_functions_are_as_onnxruntime_s():
+    from onnxruntime.tools import symbolic_shape_infer as theirs
+
+    model = parse("""(float[N,0,?] x, float s, float[] r, seq(float[2,M]) q, seq(seq(float[2])) n) => (y) {
+        y = my.Op<count = 0, sizes = [1, 2], text = "a">(x) }""")
+
+    def answers(module):
+        engine = module.SymbolicShapeInference(9, True, False, 1)
+        return (
+            [engine.int_max_, engine.auto_merge_, engine.guess_output_rank_, engine.verbose_],
+            [module.get_opset(model, domain) for domain in (None, "", "my", "m", ["absent", "my"])],
+            [module.get_attribute(model.graph.node[0], name, 7) for name in ("count", "sizes", "text", "no")],
+            [module.get_shape_from_type_proto(value.type) for value in model.graph.input[:3]],
+            [module.get_shape_from_value_info(value) for value in (*model.graph.input, *model.graph.output)],
+        )
+
+    assert answers(symbolic_shape_infer) == answers(theirs)

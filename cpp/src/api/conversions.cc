@@ -105,6 +105,7 @@ Settings SettingsFor(const onnx_optim::InferenceOptions& options) {
   Settings settings;
   settings.check_type = options.check_type;
   settings.strict = options.strict_mode;
+  settings.trust_declared = options.trust_declared;
   settings.trust_defaults = options.trust_defaults;
   for (const auto& [name, dim] : options.dims) settings.dims[name] = SettingFor(dim);
   for (const auto& [name, shape] : options.input_shapes) {

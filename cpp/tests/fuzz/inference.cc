@@ -40,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   settings.check_type = random.one_in(6);
   settings.merge_broadcasts = random.one_in(6);
   if (random.one_in(4)) settings.trust_defaults = random.one_in(2);
+  if (random.one_in(2)) settings.trust_declared = random.one_in(2);
   std::string annotated;
   try {
     if (random.one_in(2)) {

@@ -141,15 +141,18 @@ def analyze(
     dims: Mapping[str, int | str] | None = None,
     input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     *,
+    trust_declared: bool | None = None,
     trust_defaults: bool | None = None,
 ) -> Analysis:
     """Infers a model with all of its facts, and leaves it as it is.
 
     `input_shapes` replaces the declared shapes of inputs, and `dims` then fixes or renames input dims.
+    `trust_declared` and `trust_defaults` are as for `infer_shapes`.
     """
     settings: Settings = {
         "dims": {name: _dim(dim) for name, dim in (dims or {}).items()},
         "input_shapes": {name: [_dim(dim) for dim in shape] for name, shape in (input_shapes or {}).items()},
+        "trust_declared": trust_declared,
         "trust_defaults": trust_defaults,
     }
     if isinstance(model_or_path, str | os.PathLike):

@@ -166,6 +166,7 @@ class ShapesContext:
         *,
         check_type: bool = False,
         strict_mode: bool = False,
+        trust_declared: bool | None = None,
         trust_defaults: bool | None = None,
         dims: Mapping[str, int | str] | None = None,
         input_shapes: Mapping[str, Sequence[int | str]] | None = None,
@@ -178,6 +179,7 @@ class ShapesContext:
             {
                 "check_type": check_type,
                 "strict": strict_mode,
+                "trust_declared": trust_declared,
                 "trust_defaults": trust_defaults,
                 "dims": dims,
                 "input_shapes": input_shapes,

@@ -52,7 +52,7 @@ def read_text_model(path: str) -> bytes:
     return _text.parse(_read(path), _text_format(path) or "onnxtxt").SerializeToString()
 
 
-def _read_model(path: str) -> bytes:
+def read_model(path: str) -> bytes:
     return read_text_model(path) if is_text(path) else _read(path)
 
 
@@ -62,7 +62,7 @@ def load(path: str) -> ModelProto:
 
     from . import _messages
 
-    model = _messages.parse(_read_model(path))
+    model = _messages.parse(read_model(path))
     load_external_data_for_model(model, os.path.dirname(path))
     return model
 
@@ -83,7 +83,7 @@ def infer_file(source: str, target: str, settings: Settings) -> tuple[int, int, 
     from . import _external_data, _messages
 
     annotated, summary = core.infer_bytes_with_summary(
-        _read_model(source), {**settings, "folder": _folder(source)}
+        read_model(source), {**settings, "folder": _folder(source)}
     )
     model = _messages.parse(annotated)
     with _external_data.carried_along(model, source, target):

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import onnx.shape_inference
 from onnx import ModelProto, TensorShapeProto, TypeProto
@@ -20,6 +20,9 @@ from onnx import ModelProto, TensorShapeProto, TypeProto
 from . import shape_inference, symbolic_shape_infer
 
 __all__ = ["patch", "run"]
+
+_Result = TypeVar("_Result")
+_Trust = dict[str, bool | None]
 
 # onnxruntime loads each a second time, under its bare name, by extending sys.path.
 _SYMBOLIC_MODULES = "onnxruntime.tools.symbolic_shape_infer", "symbolic_shape_infer"
@@ -35,10 +38,17 @@ def _dims(value: TypeProto) -> Sequence[TensorShapeProto.Dimension]:
     )
 
 
-def _infer_shapes(
-    model: ModelProto | bytes, check_type: bool = False, strict_mode: bool = False, data_prop: bool = False
-) -> ModelProto:
-    result = shape_inference.infer_shapes(model, check_type, strict_mode, data_prop)
+def _trusting(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    """Gives the function the keywords of the innermost block that is open at each call."""
+
+    def call(*args: Any, **kwargs: Any) -> _Result:
+        return function(*args, **_patch.trust() | kwargs)
+
+    return call
+
+
+def _infer_shapes(*args: Any, **kwargs: Any) -> ModelProto:
+    result = shape_inference.infer_shapes(*args, **kwargs)
     graph = result.graph
     if len(graph.node) == 1:
         # Tools that infer node by node drop `unk__0`, as it means another size in their next call.
@@ -56,8 +66,8 @@ def _infer_shapes(
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "infer_shapes": _infer_shapes,
-    "infer_shapes_path": shape_inference.infer_shapes_path,
+    "infer_shapes": _trusting(_infer_shapes),
+    "infer_shapes_path": _trusting(shape_inference.infer_shapes_path),
     "infer_node_outputs": shape_inference.infer_node_outputs,
     "infer_function_output_types": shape_inference.infer_function_output_types,
 }
@@ -95,10 +105,13 @@ class _Patch:
     """What is in force while any block is open. As an import finder, it sees onnxruntime's modules load."""
 
     def __init__(self) -> None:
-        self.blocks = 0
+        self.blocks: dict[object, _Trust] = {}  # in the order of opening; threads close them in any
         self._undo = ExitStack()
         self._pairs: list[tuple[object, object]] = []
         self._originals: dict[str, Callable[..., Any]] = {}
+
+    def trust(self) -> _Trust:
+        return [{}, *self.blocks.values()][-1]
 
     def _stand_in(self, theirs: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
         """A function that is only ever bound by patching, and that is harmless where a reference survives."""
@@ -120,15 +133,15 @@ class _Patch:
     def _adapt(self, module: ModuleType) -> None:
         if not self.blocks:
             return
+        infer_shapes = staticmethod(_trusting(symbolic_shape_infer.SymbolicShapeInference.infer_shapes))
         if module.__name__ in _HELPER_MODULES:
             ours = symbolic_shape_infer.SymbolicShapeInferenceHelper
             if theirs := vars(module).get(ours.__name__):
-                self._replace([(theirs, type(ours.__name__, (ours,), {}))])
+                members = {"__init__": _trusting(ours.__init__), "infer_shapes": infer_shapes}
+                self._replace([(theirs, type(ours.__name__, (ours,), members))])
         elif (engine := vars(module).get("SymbolicShapeInference")) and "infer_shapes" in vars(engine):
             # The class stays, since others derive from it. Its own steps cannot read formulas.
-            self._set(
-                engine, "infer_shapes", staticmethod(symbolic_shape_infer.SymbolicShapeInference.infer_shapes)
-            )
+            self._set(engine, "infer_shapes", infer_shapes)
             if vars(module).get("shape_inference") is onnx.shape_inference:
                 self._set(module, "shape_inference", SimpleNamespace(**self._originals))
 
@@ -165,30 +178,34 @@ _lock = threading.Lock()
 
 
 @contextmanager
-def patch() -> Iterator[None]:
-    """Inside the block, onnx's and onnxruntime's shape inference are this package's, in all threads."""
+def patch(*, trust_declared: bool | None = None, trust_defaults: bool | None = None) -> Iterator[None]:
+    """Inside the block, onnx's and onnxruntime's shape inference are this package's, in all threads.
+
+    The keywords are those of `infer_shapes`. Among nested blocks, the innermost open one decides.
+    """
+    block = object()
     try:
         with _lock:
-            _patch.blocks += 1
-            if _patch.blocks == 1:
+            _patch.blocks[block] = {"trust_declared": trust_declared, "trust_defaults": trust_defaults}
+            if len(_patch.blocks) == 1:
                 _patch.start()
         yield
     finally:
         with _lock:
-            _patch.blocks -= 1
+            del _patch.blocks[block]
             if not _patch.blocks:
                 _patch.stop()
 
 
-def run(argv: list[str]) -> None:
+def run(argv: list[str], *, trust_declared: bool | None = None, trust_defaults: bool | None = None) -> None:
     """Runs `-m MODULE ARGS` or `SCRIPT ARGS` as Python would, under `patch()`."""
     is_module = argv[0] == "-m"
     sys.argv = argv[1:] if is_module else argv[:]
     tool = sys.argv[0]
     sys.path.insert(0, os.getcwd() if is_module else os.path.dirname(os.path.realpath(tool)))
-    with patch():
+    with patch(trust_declared=trust_declared, trust_defaults=trust_defaults):
         if is_module and tool == _SYMBOLIC_MODULES[0]:  # as __main__, it would define its class anew
-            symbolic_shape_infer.main(sys.argv[1:])
+            _trusting(symbolic_shape_infer.main)(sys.argv[1:])
         elif is_module:
             if not _can_import(tool):
                 sys.exit(f"onnx-light: there is no module named '{tool}'")

@@ -46,22 +46,34 @@ class InvalidModelFile(ValidationError, ValueError):
     """The path leads to no model that can be read."""
 
 
+def _settings(check_type: bool, strict: bool, declared: bool | None, defaults: bool | None) -> Settings:
+    return {
+        "check_type": check_type,
+        "strict": strict,
+        "trust_declared": declared,
+        "trust_defaults": defaults,
+    }
+
+
 def infer_shapes(
     model: ModelProto | bytes,
     check_type: bool = False,
     strict_mode: bool = False,
     data_prop: bool = False,
     *,
+    trust_declared: bool | None = None,
     trust_defaults: bool | None = None,
 ) -> ModelProto:
     """Returns an annotated copy of the model.
 
     `check_type` raises on a broken type constraint, and `strict_mode` on any bad node or provably
-    false annotation. Tensor contents are followed whatever `data_prop` says. `trust_defaults` says
-    whether the value of an initializer that is also an input is used; by default it is only if
-    all initializers are inputs.
+    false annotation. Tensor contents are followed whatever `data_prop` says.
+
+    `trust_declared` says whether shapes that the model declares fill in what is not derived; by
+    default only those do that nothing else can speak for. `trust_defaults` says whether the value
+    of an initializer that is also an input is used; by default it is only before IR 4.
     """
-    settings: Settings = {"check_type": check_type, "strict": strict_mode, "trust_defaults": trust_defaults}
+    settings = _settings(check_type, strict_mode, trust_declared, trust_defaults)
     if isinstance(model, ModelProto):
         return _messages.annotated(model, settings)
     if isinstance(model, bytes):
@@ -80,14 +92,13 @@ def infer_shapes_model(
     strict_mode: bool = False,
     data_prop: bool = False,
     *,
+    trust_declared: bool | None = None,
     trust_defaults: bool | None = None,
 ) -> None:
     """Like `infer_shapes`, but annotates in place, so the weights are not even copied."""
     if not isinstance(model, ModelProto):
         raise TypeError(f"infer_shapes_model takes a ModelProto, not {type(model).__name__}")
-    _messages.annotate(
-        model, {"check_type": check_type, "strict": strict_mode, "trust_defaults": trust_defaults}
-    )
+    _messages.annotate(model, _settings(check_type, strict_mode, trust_declared, trust_defaults))
 
 
 def infer_shapes_path(
@@ -97,10 +108,11 @@ def infer_shapes_path(
     strict_mode: bool = False,
     data_prop: bool = False,
     *,
+    trust_declared: bool | None = None,
     trust_defaults: bool | None = None,
 ) -> None:
     """Like `infer_shapes`, from file to file; in place without an `output_path`."""
-    settings: Settings = {"check_type": check_type, "strict": strict_mode, "trust_defaults": trust_defaults}
+    settings = _settings(check_type, strict_mode, trust_declared, trust_defaults)
     source, target = os.fspath(model_path), os.fspath(output_path)
     if not isinstance(source, str) or not isinstance(target, str):
         raise TypeError("infer_shapes_path takes paths as str or PathLike, not as bytes")

@@ -7,20 +7,29 @@ import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import onnx
-from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, TypeProto, ValueInfoProto, helper
 from onnx.shape_inference import InferenceError
 
 from . import _files, _messages
 from ._analysis import Analysis, analyze_model
+from .command import add_trust_flags
 
 if TYPE_CHECKING:
     from ._core import Settings
     from ._rules import RuleContext
 
-__all__ = ["IncompleteInference", "SymbolicShapeInference", "SymbolicShapeInferenceHelper"]
+__all__ = [
+    "IncompleteInference",
+    "SymbolicShapeInference",
+    "SymbolicShapeInferenceHelper",
+    "get_attribute",
+    "get_opset",
+    "get_shape_from_type_proto",
+    "get_shape_from_value_info",
+]
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +41,31 @@ class IncompleteInference(InferenceError):
     """Some value is left without a type, or some node cannot run."""
 
 
+def get_attribute(node: NodeProto, attr_name: str, default_value: Any = None) -> Any:
+    values = (helper.get_attribute_value(given) for given in node.attribute if given.name == attr_name)
+    return next(values, default_value)
+
+
+def get_opset(mp: ModelProto, domain: str | list[str] | None = None) -> int | None:
+    """The first version that the model imports of this domain or these; by default of ONNX's own."""
+    wanted = [domain] if domain and isinstance(domain, str) else domain or ["", "onnx", "ai.onnx"]
+    return next((opset.version for opset in mp.opset_import if opset.domain in wanted), None)
+
+
+def get_shape_from_type_proto(type_proto: TypeProto) -> list[int | str | None] | None:
+    """A tensor's dims, with None for an unnamed one. None without a rank, and for any other type."""
+    tensor = type_proto.tensor_type
+    if not tensor.HasField("shape"):
+        return None
+    return [getattr(dim, kind) if (kind := dim.WhichOneof("value")) else None for dim in tensor.shape.dim]
+
+
+def get_shape_from_value_info(vi: ValueInfoProto) -> list[int | str | None] | None:
+    """The dims of a tensor, or those that the tensors of a sequence share."""
+    is_sequence = vi.type.HasField("sequence_type")
+    return get_shape_from_type_proto(vi.type.sequence_type.elem_type if is_sequence else vi.type)
+
+
 def _guess_rank(declared: set[str], op: RuleContext) -> None:
     dtype, shape, _ = op.inputs[0] if op.inputs else (0, None, None)
     for index, name in enumerate(op.node.output):
@@ -39,12 +73,18 @@ def _guess_rank(declared: set[str], op: RuleContext) -> None:
             op.set_output(index, dtype, [None] * len(shape))
 
 
-def _settings(model: ModelProto, auto_merge: bool, guess_output_rank: bool) -> Settings:
-    settings: Settings = {"merge_broadcasts": bool(auto_merge)}
+def _settings(
+    model: ModelProto, auto_merge: bool, guess_output_rank: bool, declared: bool | None, defaults: bool | None
+) -> Settings:
+    settings: Settings = {
+        "merge_broadcasts": bool(auto_merge),
+        "trust_declared": declared,
+        "trust_defaults": defaults,
+    }
     if guess_output_rank:
         values = *model.graph.value_info, *model.graph.output
-        declared = {value.name for value in values if value.type.tensor_type.HasField("shape")}
-        settings["fallback_rule"] = partial(_guess_rank, declared)
+        shaped = {value.name for value in values if value.type.tensor_type.HasField("shape")}
+        settings["fallback_rule"] = partial(_guess_rank, shaped)
     return settings
 
 
@@ -85,6 +125,16 @@ def _sort_nodes(graph: GraphProto) -> None:
 
 
 class SymbolicShapeInference:
+    def __init__(
+        self, int_max: int, auto_merge: bool, guess_output_rank: bool, verbose: int, prefix: str = ""
+    ) -> None:
+        """As in onnxruntime, `infer_shapes` is static and goes by its own arguments."""
+        self.int_max_ = int_max
+        self.auto_merge_ = auto_merge
+        self.guess_output_rank_ = guess_output_rank
+        self.verbose_ = verbose
+        self.prefix_ = prefix
+
     @staticmethod
     def infer_shapes(
         in_mp: ModelProto,
@@ -92,14 +142,18 @@ class SymbolicShapeInference:
         auto_merge: bool = False,
         guess_output_rank: bool = False,
         verbose: int = 0,
+        *,
+        trust_declared: bool | None = None,
+        trust_defaults: bool | None = None,
     ) -> ModelProto:
         """Returns a sorted and annotated copy, or raises IncompleteInference.
 
         `auto_merge` takes two symbolic dims that meet in a broadcast to be equal. `guess_output_rank`
         gives the outputs of an unknown operator the type and rank of its first input. `verbose` logs
         why dims are open, and from 3 on every value. `int_max` is not needed, as slices are exact.
+        The keywords are those of `shape_inference.infer_shapes`.
         """
-        settings = _settings(in_mp, auto_merge, guess_output_rank)
+        settings = _settings(in_mp, auto_merge, guess_output_rank, trust_declared, trust_defaults)
         analysis = analyze_model(in_mp, settings)
         if obstacles := _obstacles(analysis):
             raise IncompleteInference(
@@ -151,31 +205,40 @@ class SymbolicShapeInferenceHelper(SymbolicShapeInference):
         int_max: int = _INT_MAX,
         auto_merge: bool = True,
         guess_output_rank: bool = False,
+        *,
+        trust_declared: bool | None = None,
+        trust_defaults: bool | None = None,
     ) -> None:
+        super().__init__(int_max, auto_merge, guess_output_rank, verbose)
         self.model_ = model
         self.known_vi_: Mapping[str, ValueInfoProto] = {}
         self.all_shapes_inferred_ = False
         self.dynamic_axis_mapping_: dict[str, int] | None = None
-        self._settings = _settings(model, auto_merge, guess_output_rank)
+        self._settings = _settings(model, auto_merge, guess_output_rank, trust_declared, trust_defaults)
 
     def infer(self, dynamic_axis_mapping: Mapping[str, int], max_runs: int = 200) -> bool:
-        """Infers with these input dims fixed, and returns whether that was complete."""
+        """Infers with these input dims fixed, and returns whether that was complete.
+
+        The optimizer probes every model with the same sizes. If this one cannot run at them, its dims
+        stay symbolic, and the sizes only replace their names in `get_edge_shape`.
+        """
         if dynamic_axis_mapping != self.dynamic_axis_mapping_:
             inputs = self.model_.graph.input
             names = {dim.dim_param for value in inputs for dim in value.type.tensor_type.shape.dim}
             dims = {name: size for name, size in dynamic_axis_mapping.items() if name in names}
             analysis = analyze_model(self.model_, {**self._settings, "dims": dims})
+            if dims and _obstacles(analysis):
+                analysis = analyze_model(self.model_, self._settings)
             self.known_vi_ = _ValueInfos(analysis)
             self.all_shapes_inferred_ = not _obstacles(analysis)
             self.dynamic_axis_mapping_ = dict(dynamic_axis_mapping)
         return self.all_shapes_inferred_
 
-    def get_edge_shape(self, edge: str) -> list[int | str] | None:
+    def get_edge_shape(self, edge: str) -> list[int | str | None] | None:
         """None for an unknown name or rank. Each open dim has a name of its own."""
-        tensor = self.known_vi_.get(edge, ValueInfoProto()).type.tensor_type
-        return (
-            [dim.dim_param or dim.dim_value for dim in tensor.shape.dim] if tensor.HasField("shape") else None
-        )
+        shape = get_shape_from_value_info(self.known_vi_.get(edge, ValueInfoProto()))
+        sizes = self.dynamic_axis_mapping_ or {}
+        return shape and [sizes.get(dim, dim) if isinstance(dim, str) else dim for dim in shape]
 
     def compare_shape(self, edge: str, edge_other: str) -> bool:
         shapes = self.get_edge_shape(edge), self.get_edge_shape(edge_other)
@@ -200,15 +263,22 @@ def _parser() -> argparse.ArgumentParser:
     flag("--all_tensors_to_one_file", help="store them in one file")
     add("--external_data_location", help="the name of that file")
     add("--external_data_size_threshold", type=int, default=1024, help="smaller tensors stay in the model")
+    add_trust_flags(parser)
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    given = _parser().parse_args(argv)
+def main(argv: Sequence[str] | None = None, **defaults: bool | None) -> None:
+    given = _parser().parse_args(argv, argparse.Namespace(**defaults))
     logging.basicConfig(format="%(message)s", level=logging.INFO)
     try:
         model = SymbolicShapeInference.infer_shapes(
-            _files.load(given.input), given.int_max, given.auto_merge, given.guess_output_rank, given.verbose
+            _files.load(given.input),
+            given.int_max,
+            given.auto_merge,
+            given.guess_output_rank,
+            given.verbose,
+            trust_declared=given.trust_declared,
+            trust_defaults=given.trust_defaults,
         )
         if given.output and given.save_as_external_data:
             onnx.save(

@@ -19,13 +19,16 @@ struct InferenceOptions {
   bool check_type = false;
   /// Throw on a bad node or a provably false annotation, instead of leaving outputs open.
   bool strict_mode = false;
-  /// Whether the value of an initializer that is also an input is used. Unset, it is used only if all
-  /// initializers are inputs.
+  /// Whether the value of an initializer that is also an input is used. Unset, it is used only before
+  /// IR 4, where callers cannot replace it.
   std::optional<bool> trust_defaults;
   /// Replace the shapes of inputs, by the input's name, and then fix or rename input dims, by the
   /// dim's name. A name that the model lacks throws std::invalid_argument.
   std::map<std::string, OptimShape> input_shapes;
   std::map<std::string, OptimDim> dims;
+  /// Whether shapes that the model declares fill in what is not derived. Unset, only those do that
+  /// nothing else can speak for, and none once an input's shape is replaced.
+  std::optional<bool> trust_declared;
 };
 
 /// Returns the serialized model with its annotations. All its other bytes stay as they are.

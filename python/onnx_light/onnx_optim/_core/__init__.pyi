@@ -7,6 +7,7 @@ from .._rules import Rule
 class Settings(TypedDict, total=False):
     check_type: bool
     strict: bool
+    trust_declared: bool | None
     trust_defaults: bool | None
     merge_broadcasts: bool
     dims: Mapping[str, int | str] | None

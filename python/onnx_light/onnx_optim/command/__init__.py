@@ -49,6 +49,14 @@ def _input_option(text: str) -> tuple[str, list[int | str]]:
     return name, [_dim(part) for part in value.split(",")] if value else []
 
 
+def add_trust_flags(parser: argparse.ArgumentParser) -> None:
+    for flag, meaning in (
+        ("--trust-declared", "believe the shapes that the model declares, or none of them"),
+        ("--trust-defaults", "use the values of initializers that are also inputs, or never"),
+    ):
+        parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="onnx-light",
@@ -68,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
             ("--input", _input_option, "NAME=DIMS", "replace an input's shape, as in x=N,3,H,W"),
         ):
             command.add_argument(flag, action="append", default=[], type=read, metavar=form, help=meaning)
+        add_trust_flags(command)
         return command
 
     infer = add("infer", "write the model with a type and a shape for every value")
@@ -80,9 +89,32 @@ def _parser() -> argparse.ArgumentParser:
     show.add_argument("--json", action="store_true", help="print JSON")
     explain = add("explain", "list why dims are open")
     explain.add_argument("value", nargs="?", metavar="VALUE", help="only those of this value")
-    add("check", "run the model in onnxruntime and compare its shapes with the inferred ones")
-    commands.add_parser("run", help="run `-m MODULE ARGS` or `SCRIPT ARGS` with this inference patched in")
+    add("check", "run the model in onnxruntime to test the inferred shapes and the annotated model")
+    summary = "run a Python tool with this inference patched in"
+    usage = "%(prog)s [options] (-m MODULE | SCRIPT) [ARGS]"
+    add_trust_flags(commands.add_parser("run", help=summary, description=summary, usage=usage))
     return parser
+
+
+def _settings(arguments: argparse.Namespace) -> Settings:
+    return {
+        "dims": dict(arguments.dim),
+        "input_shapes": dict(arguments.input),
+        "trust_declared": arguments.trust_declared,
+        "trust_defaults": arguments.trust_defaults,
+    }
+
+
+def _run(parser: argparse.ArgumentParser, words: list[str]) -> int:
+    """The options before the tool are ours, and all after it are its own."""
+    start = next((at for at, word in enumerate(words) if word == "-m" or word[:1] != "-"), len(words))
+    arguments = parser.parse_args(["run", *words[:start]])
+    if words[start:] in ([], ["-m"]):
+        parser.error("run takes `-m MODULE ARGS` or `SCRIPT ARGS`")
+    from ..compat import run
+
+    run(words[start:], trust_declared=arguments.trust_declared, trust_defaults=arguments.trust_defaults)
+    return 0
 
 
 def _infer(arguments: argparse.Namespace) -> int:
@@ -93,9 +125,7 @@ def _infer(arguments: argparse.Namespace) -> int:
         raise ValueError("--dim and --input change the model's inputs, so give -o")
     target = arguments.output or arguments.model
     exact, partial, unknown = infer_file(
-        arguments.model,
-        target,
-        {"dims": dict(arguments.dim), "input_shapes": dict(arguments.input), "strict": arguments.strict},
+        arguments.model, target, {**_settings(arguments), "strict": arguments.strict}
     )
     total = exact + partial + unknown
     print(f"{printable(target)}: {total} values: {exact} exact, {partial} partly known, {unknown} unknown")
@@ -119,7 +149,7 @@ def _dispatch(parser: argparse.ArgumentParser, arguments: argparse.Namespace) ->
         from .._analysis import analyze_path
         from . import reports
 
-        settings: Settings = {"dims": dict(arguments.dim), "input_shapes": dict(arguments.input)}
+        settings = _settings(arguments)
         analysis = analyze_path(arguments.model, settings)
         if arguments.command == "show":
             reports.show(analysis, arguments.filter, as_json=arguments.json)
@@ -128,7 +158,7 @@ def _dispatch(parser: argparse.ArgumentParser, arguments: argparse.Namespace) ->
         else:
             from .check import check
 
-            return check(arguments.model, analysis)
+            return check(arguments.model, analysis, settings)
     return 0
 
 
@@ -143,12 +173,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = _parser()
     if words[:1] == ["run"]:
-        if words[1:] in ([], ["-m"], ["-h"], ["--help"]):
-            parser.error("run takes `-m MODULE ARGS` or `SCRIPT ARGS`")
-        from ..compat import run
-
-        run(words[1:])
-        return 0
+        return _run(parser, words[1:])
 
     arguments = parser.parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,20 +1,27 @@
-"""`onnx-light check`: the inferred shapes against those of real runs."""
+"""`onnx-light check`: the inferred shapes against those of real runs, and then the outputs."""
 
 from __future__ import annotations
 
+import copy
 import os
 import random
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
 
 from .. import _files, _messages
 from .._analysis import Analysis
+from .._core import shape_inference as core
 from ..expressions import evaluate_expression
+from .outputs import Feeds, compare_outputs
+from .runtime import nested_nodes, open_session, reason
 from .terminal import printable
+
+if TYPE_CHECKING:
+    from .._core import Settings
 
 _RUNS = 3
 _TRIES = 50
@@ -22,6 +29,7 @@ _LARGEST_TRIED = 4096
 _MOST_SHOWN = 20
 # onnxruntime returns no other element types as arrays.
 _NUMPY_TYPES = range(onnx.TensorProto.FLOAT, onnx.TensorProto.UINT64 + 1)
+_HALF_TYPES = onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16
 
 
 def _draw_sizes(analysis: Analysis, generator: random.Random) -> dict[str, int] | None:
@@ -56,29 +64,15 @@ def _size_choices(analysis: Analysis) -> Iterator[dict[str, int]]:
             yield sizes
 
 
-def _forget_annotations(graph: onnx.GraphProto) -> None:
-    del graph.value_info[:]
-    for output in graph.output:
-        if output.type.HasField("tensor_type"):
-            output.type.tensor_type.ClearField("shape")
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                _forget_annotations(attribute.g)
-
-
-def _open_in_runtime(path: str, analysis: Analysis, names: list[str]) -> Any:
-    """Loads the model so that it gives the named values, and so that no annotation sways it."""
-    try:
-        import onnxruntime
-    except ImportError:
-        raise RuntimeError("check needs onnxruntime: pip install onnxruntime") from None
-
-    if _files.is_text(path):
-        model = _messages.parse(_files.read_text_model(path))
-    else:
-        model = onnx.load(path, format="protobuf", load_external_data=False)
-    _forget_annotations(model.graph)
+def _unannotated(original: onnx.ModelProto, analysis: Analysis) -> onnx.ModelProto:
+    """A copy that takes inputs of any size, and that no annotation sways."""
+    model = copy.deepcopy(original)
+    attributes = (attribute for node in nested_nodes(model.graph.node) for attribute in node.attribute)
+    for graph in model.graph, *(attribute.g for attribute in attributes if attribute.HasField("g")):
+        del graph.value_info[:]
+        for output in graph.output:
+            if output.type.HasField("tensor_type"):
+                output.type.tensor_type.ClearField("shape")
     for value in model.graph.input:
         if value.name in analysis.inputs and value.type.HasField("tensor_type"):
             rank = len(analysis.shape(value.name) or ())
@@ -87,16 +81,7 @@ def _open_in_runtime(path: str, analysis: Analysis, names: list[str]) -> Any:
                     value.name, value.type.tensor_type.elem_type, [None] * rank
                 )
             )
-    del model.graph.output[:]
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 4
-    folder = os.path.dirname(os.path.abspath(path))
-    options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
+    return model
 
 
 def _feed(analysis: Analysis, name: str, shape: tuple[int | None, ...] | None) -> np.typing.NDArray[Any]:
@@ -125,13 +110,19 @@ def _differences(analysis: Analysis, sizes: dict[str, int], results: dict[str, A
             yield f"{name}: inferred {onnx.TensorProto.DataType.Name(element).lower()}, ran as {result.dtype}"
 
 
-def check(path: str, analysis: Analysis) -> int:
-    """Prints a line for each run. Returns 1 if a dim differs, and raises if no run succeeds."""
+def _compare_shapes(
+    original: onnx.ModelProto, path: str, analysis: Analysis
+) -> tuple[dict[str, Feeds], bool]:
+    """Prints a line for each run. Returns those that succeed, by label, and whether a value differs."""
     names = [row.name for row in analysis.values if row.op_type and analysis.dtype(row.name) in _NUMPY_TYPES]
     if not names:
         raise ValueError("no tensor was inferred, so there is nothing to check")
-    runtime = _open_in_runtime(path, analysis, names)
-    succeeded = failed = differing = 0
+    model = _unannotated(original, analysis)
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    runtime = open_session(model, path, optimized=False)
+    runs = {}
+    failed = differing = 0
     for sizes in _size_choices(analysis):
         label = printable(", ".join(f"{name}={size}" for name, size in sizes.items()) or "fixed sizes")
         shapes = analysis.evaluate(sizes)
@@ -139,18 +130,30 @@ def check(path: str, analysis: Analysis) -> int:
         try:
             results = dict(zip(names, runtime.run(names, feeds), strict=True))
         except Exception as error:  # onnxruntime's exceptions share no narrower base
-            print(f"{label}: onnxruntime refuses: {printable(str(error).strip())[-200:]}")
+            print(f"{label}: onnxruntime refuses: {reason(error)}")
             failed += 1
         else:
             differences = list(_differences(analysis, sizes, results))
             print(f"{label}: {len(differences)} of {len(names)} values differ")
             for line in differences[:_MOST_SHOWN]:
                 print(" ", printable(line))
-            succeeded += 1
+            runs[label] = feeds
             differing += len(differences)
-        if _RUNS in (succeeded, failed):
+        if _RUNS in (len(runs), failed):
             break
-    if not succeeded:
+    if not runs:
         cause = "no run succeeded" if failed else "found no sizes that meet the requirements"
         raise RuntimeError(f"{cause}; choose sizes with --dim")
-    return int(differing > 0)
+    return runs, differing > 0
+
+
+def check(path: str, analysis: Analysis, settings: Settings) -> int:
+    """Returns 1 if a shape or an output differs, and raises if no run succeeds."""
+    content = _files.read_model(path)
+    original = _messages.parse(content)
+    runs, is_wrong = _compare_shapes(original, path, analysis)
+    if settings["dims"] or settings["input_shapes"]:  # as it stands, it may refuse these sizes
+        original = _unannotated(original, analysis)
+    annotated = _messages.parse(core.infer_bytes(content, {**settings, "folder": os.path.dirname(path)}))
+    has_halves = any(analysis.dtype(name) in _HALF_TYPES for name in analysis.names)
+    return int(compare_outputs(original, annotated, path, runs, has_halves=has_halves) or is_wrong)
