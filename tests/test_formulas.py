@@ -61,11 +61,6 @@ def test_integer_division_truncates():
     }}""")
 
 
-def test_a_float_scale_gives_a_formula_only_where_rounding_cannot_matter():
-    found = assert_sound('(float[a,b,c] x) => (y) <float[3] s = {0.5, 1.5, 0.7}> { y = Resize(x, "", s) }')
-    assert found["y"] == ("a//2", "3*b//2", "unk__0")
-
-
 def test_sizes_from_one_number_in_the_data_share_a_symbol():
     found = assert_sound(
         """(int64[n] lengths) => (y) <int64 zero = {0}, int64 one = {1}> {
@@ -107,15 +102,6 @@ def test_positions_must_lie_inside_their_table():
     model = parse(RANGE.format(lists=LISTS, body="own = Sub(positions, p) y = Gather(table, own)"))
     assert [r.condition for r in analyze(model).requirements] == ["seq <= 16"]
     assert_exact(model, sizes=[{"past": 3, "seq": 16}])
-
-
-def test_whole_numbers_can_be_added_to_a_float_ratio():
-    text = """(float[n] x) => (y) <float[1] hop = {320}, float[1] one = {1}> {
-        n = Shape(x) length = Cast<to=1>(n) ratio = Div(length, hop) more = Add(ratio, one)
-        whole = Ceil(more) frames = Cast<to=7>(whole) y = ConstantOfShape(frames)
-    }"""
-    found = assert_exact(text, sizes=[{"n": n} for n in (0, 1, 319, 320, 321, 320 * 3276, 320 * 3276 + 1)])
-    assert found["y"] == ("1+(319+n)//320",)
 
 
 def test_the_pieces_of_a_roll_add_up_to_the_whole():
@@ -178,15 +164,6 @@ def test_a_target_entry_that_is_negative_only_beside_a_zero_is_a_size():
     assert found["y"] == ("n", "n-1")
 
 
-@pytest.mark.parametrize(
-    ("scale", "formula"), [(1 / 3, "n//3"), (0.1, "n//10"), (0.8, "4*n//5"), (1.2, "6*n//5")]
-)
-def test_a_scale_that_was_rounded_up_is_a_fraction(scale, formula):
-    sizes = [{"n": n} for n in (*range(10, 41), *range(2**20 - 11, 2**20))]
-    found = assert_exact(f'(float[n] x) => (y) <float[1] s = {{{scale}}}> {{ y = Resize(x, "", s) }}', sizes)
-    assert found["y"] == (formula,)
-
-
 @pytest.mark.parametrize("stride", [2, 3, 4])
 def test_strided_slices_add_up_to_the_whole(stride):
     starts = ", ".join(f"int64[1] at{i} = {{{i}}}" for i in range(stride))
@@ -222,12 +199,3 @@ def test_a_broadcast_with_a_clamped_size_is_written_flat():
         n = Shape(x) cut = Slice(mask, zero, n) y = Add(x, cut)
     }}""")
     assert found["y"] == ("n*min(1,m,n)",)
-
-
-def test_a_batch_that_is_recovered_from_windows_by_float_division():
-    found = assert_exact("""(float[batch,64,3] x) => (y)
-        <int64[2] rows = {-1, 3}, float[1] windows = {64}, int64[2] each = {64, 3}> {
-        flat = Reshape(x, rows) n = Shape<end=1>(flat) real = Cast<to=1>(n) ratio = Div(real, windows)
-        whole = Cast<to=7>(ratio) target = Concat<axis=0>(whole, each) y = Reshape(flat, target)
-    }""")
-    assert found["y"] == ("batch", 64, 3)

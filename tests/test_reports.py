@@ -9,6 +9,7 @@ REPORTS = sorted((Path(__file__).parent / "reports").glob("*.onnxtxt"))
 
 # The values for which no formula of the input symbols exists.
 OPEN = {
+    "float_scaled_dim": ["two_thirds"],  # N / 1.5 rounds up to a whole number from 12.6 million on
     "if_ranks_differ": ["picked", "y"],  # the rank depends on an input's value
     "initializer_is_also_input": ["y"],  # the caller may replace the target
     "negative_dim_value": ["same", "both", "flat"],  # the input dim has no name

@@ -98,3 +98,12 @@ def test_weights_tell_what_the_input_does_not():
 )
 def test_refused(text, reason):
     refused(text, reason, 29)
+
+
+@each(
+    ("float16[N,3] x, float[3] gain | y = LayerNormalization<axis=-1>(x, gain)", 14),
+    ("float[N,3] x, float16[3] gain | y = LayerNormalization<axis=-1>(x, gain)", 14),
+    ("float16[N,3] x, float[3] gain | y = SimplifiedLayerNormalization<axis=-1>(x, gain)", 14, 21),
+)
+def test_onnxruntimes_own_layer_normalizations_have_the_type_of_their_scale(text, opset):
+    exact(text, opset)

@@ -39,6 +39,14 @@ def test_max_roi_pool():
     exact(text, sizes=[{"C": 1, "R": 3}, {"C": 2, "R": 1}])
 
 
+@each(
+    "float[B,L,C] x | y = DFT<onesided=1>(x)",
+    "float[B,L,2] x, int64 step = {2}, int64 n = {4} | y = STFT(x, step, , n)",
+)
+def test_a_complex_signal_has_a_one_sided_transform(text, opset):
+    exact(text, opset, sizes=[{"B": 2, "L": n, "C": 2} for n in (4, 7, 12)])
+
+
 def test_a_window_gives_the_length_of_a_frame():
     text = "float[B,L,1] x, int64 step = {3}, float[K] w | y = STFT<onesided=0>(x, step, w)"
     exact(text, sizes=positive_sizes(text))
@@ -76,7 +84,7 @@ def test_a_decoded_image_has_the_channels_of_its_format():
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("float[B,L,2] x | y = DFT<onesided=1>(x)", "2 is not 1"),
+        ("float[B,L,1] x | y = DFT<inverse=1, onesided=1>(x)", "1 is not 2"),
         ("float[B,L,1] x, int64 axis = {2} | y = DFT(x, , axis)", "last axis"),
         ("float[B,L,1] x, int64 step = {0}, float[4] w | y = STFT(x, step, w)", "positive"),
         ("float[B,L,1] x, int64 n = {3}, float[4] w | y = STFT(x, n, w, n)", "3 is not 4"),

@@ -2,6 +2,7 @@
 
 import onnx
 import pytest
+from oracle import written_shapes
 
 from .cases import each, exact, model_of, positive_sizes, refused, strictly
 
@@ -152,3 +153,15 @@ def test_recursion_is_an_error():
     functions = f"{HEADER}> F (x) => (y) {{ y = local.G(x) }} {HEADER}> G (x) => (y) {{ y = local.F(x) }}"
     with pytest.raises(onnx.checker.ValidationError, match="recursive"):
         strictly(model_of("float[N] x | y = local.F(x)", functions=functions))
+
+
+def test_a_condition_comes_back_in_the_shape_that_the_body_gave_it():
+    text = (
+        "float x, int64 n, bool go = {1}, int64[1] two = {2} | y = Loop(n, go, x) <body = g "
+        "(int64 i, bool k, float[] p) => (bool[] again, float[] o) "
+        "{ again = Less(i, two) o = Cast<to=1>(k) }>"
+    )
+    model = model_of(text)
+    # An input without a shape is a scalar at first, as one that is declared so is.
+    model.graph.node[0].attribute[0].g.input[1].type.tensor_type.ClearField("shape")
+    assert written_shapes(strictly(model))["y"] is None

@@ -22,7 +22,7 @@ ROWS = "s = Shape<end=1>(x) n = Squeeze(s)"
     "y = ConstantOfShape(t)",
     "float[A,B] x, int64 k = {3} | s = Shape(x) d = Sub(s, k) q = Div(d, k) t = Abs(q) "
     "y = ConstantOfShape(t)",
-    "float[A,B] x, float k = {1.5} | s = Shape(x) f = Cast<to=1>(s) g = Mul(f, k) t = Cast<to=7>(g) "
+    "float[A,B] x, float k = {0.25} | s = Shape(x) f = Cast<to=1>(s) g = Mul(f, k) t = Cast<to=7>(g) "
     "y = ConstantOfShape(t)",
 )
 def test_elementwise(text, opset):

@@ -1,6 +1,7 @@
 #include "inference/settle.h"
 
 #include "symbolic/rewrite.h"
+#include "values/size_limits.h"
 
 namespace onnx_light::core {
 namespace {
@@ -59,9 +60,10 @@ void Tighten(OpContext& op, Value& value) {
   const Facts* facts = op.facts();
   const auto simplify = [&](Dim dim) { return Simplify(dim, facts); };
   value.adopt_shape(Changed(value.shape(), op.arena(), simplify));
-  if (value.has_contents() && !IsWideFloat(value.dtype())) {
+  if (!value.has_contents() && !value.has_progression()) return;
+  if (!value.measured) value.measured = MeasuredByInputs(op);
+  if (value.has_contents() && !IsFloat(value.dtype()))
     value.adopt_contents(Changed(value.contents(), op.arena(), simplify));
-  }
 }
 
 void Close(Workspace& workspace, Value& value, const Place& place) {

@@ -47,8 +47,6 @@ Dims GemmShape(OpContext& op, const Value& a, const Value& b);
 // The shape that Concat gives; nothing if no operand has a rank.
 std::optional<Dims> ConcatShape(OpContext& op, Span<const Value*> operands, int64_t axis);
 
-// Output 0 is input 0 as `dtype`, normalised from the attribute `axis` on. Any others are its statistics.
-void NormalizeLayer(OpContext& op, DType dtype);
 // Whole rules, which onnxruntime's operators of the same names share.
 void QuantizeLinear(OpContext& op);
 void DequantizeLinear(OpContext& op);

@@ -112,6 +112,11 @@ void Loop(OpContext& op) {
                 LoopScalar(op, body.inputs[1], DType::kBool, 1)};
   inputs.append(initial);
   iteration.run(inputs);
+  // The condition is carried too, and may come back in another shape.
+  if (const Value next = iteration.output(0); !next.has_rank() || next.shape() != inputs[1].shape()) {
+    inputs[1] = Value::Tensor(DType::kBool);
+    iteration.run(inputs);
+  }
 
   // onnxruntime stops on a false condition even where the standard says to ignore it.
   const Dim starts = op.has_input(1) ? op.input(1).scalar() : 1;

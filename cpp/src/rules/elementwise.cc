@@ -13,11 +13,9 @@ namespace {
 class Elements {
  public:
   Elements(const OpContext& op, DType dtype)
-      : facts_(op.facts()), dtype_(dtype), is_real_(IsWideFloat(dtype)) {}
+      : op_(op), facts_(op.facts()), dtype_(dtype), is_real_(IsFloat(dtype)) {}
 
-  static bool Follow(DType dtype) {
-    return IsIndexType(dtype) || IsWideFloat(dtype) || dtype == DType::kBool;
-  }
+  static bool Follow(DType dtype) { return IsIndexType(dtype) || IsFloat(dtype) || dtype == DType::kBool; }
 
   Dim add(Dim a, Dim b) const {
     return is_real_ ? real(RealOperation::kAdd, a, b) : wrapping(a, b, std::plus());
@@ -42,7 +40,7 @@ class Elements {
     if (!b.is_int() || b.constant() < 0 || b.constant() > 62 || !IsWhole(a)) return Dim::Unknown();
     const Dim power = Product(Dims::Filled(b.constant(), a));
     // Runtimes compute powers in floating point, integer ones too.
-    const bool is_exact = CastToReal(power, is_real_ ? dtype_ : DType::kDouble) == power;
+    const bool is_exact = Reals(op_, is_real_ ? dtype_ : DType::kDouble).cast(power) == power;
     return is_exact ? fitted(power) : Dim::Unknown();
   }
 
@@ -81,27 +79,22 @@ class Elements {
   Dim reciprocal(Dim a) const { return div(1, a); }
   Dim floor(Dim a) const { return RoundReal(a, Rounding::kDown, facts_); }
   Dim ceil(Dim a) const { return RoundReal(a, Rounding::kUp, facts_); }
-  Dim round(Dim a) const {
-    if (a.is_real()) return RealElement(std::nearbyint(a.real()));
-    return IsWhole(a) ? a : Dim::Unknown();
-  }
+  Dim round(Dim a) const { return RoundToEven(a); }
   Dim sqrt(Dim a) const {
     const auto number = NumberOf(a);
-    return number && is_real_ ? CastToReal(RealElement(std::sqrt(*number)), dtype_) : Dim::Unknown();
+    return number && is_real_ ? Reals(op_, dtype_).cast(RealElement(std::sqrt(*number))) : Dim::Unknown();
   }
 
-  // An element of type `from` as one of this type.
-  Dim converted(Dim a, DType from) const {
+  // An element of another type as one of this type.
+  Dim converted(Dim a) const {
     if (dtype_ == DType::kBool) return differ(a, 0);
-    // A float ratio has been rounded already, which a double ratio would not show.
-    if (is_real_)
-      return from == dtype_ || !a.is_formula() || IsWhole(a) ? CastToReal(a, dtype_) : Dim::Unknown();
+    if (is_real_) return Reals(op_, dtype_).cast(a);
     return fitted(RoundReal(a, Rounding::kTowardsZero, facts_));
   }
 
  private:
   Dim real(RealOperation operation, Dim a, Dim b) const {
-    return ComputeReal(operation, a, b, dtype_, facts_);
+    return Reals(op_, dtype_).compute(operation, a, b);
   }
   // Numbers wrap around as they do in a run.
   template <class Operation>
@@ -112,6 +105,7 @@ class Elements {
   }
   Dim fitted(Dim dim) const { return FittedTo(dtype_, dim); }
 
+  const OpContext& op_;
   const Facts* facts_;
   DType dtype_;
   bool is_real_;
@@ -258,11 +252,11 @@ void CastTo(OpContext& op, DType dtype) {
   const Elements elements(op, dtype);
   if (x.has_progression()) {
     const auto [first, step] = x.progression();
-    if (step == 0 || dtype == DType::kInt64) y.set_progression({elements.converted(first, x.dtype()), step});
+    if (step == 0 || dtype == DType::kInt64) y.set_progression({elements.converted(first), step});
     return;
   }
   Dims contents;
-  for (const Dim item : x.contents()) contents.push_back(elements.converted(item, x.dtype()));
+  for (const Dim item : x.contents()) contents.push_back(elements.converted(item));
   y.set_contents(contents);
 }
 

@@ -62,20 +62,21 @@ void ShapeRule(OpContext& op) {
       x.shape().first(position(op.integer("end", x.rank()))).drop_front(position(op.integer("start", 0)));
   y.set_shape({dims.size()});
   y.set_contents(dims);
-  std::for_each(dims.begin(), dims.end(), NoteSize);
+  y.set_measured(x);
 }
 
 void Size(OpContext& op) {
   Output y = op.output(0, DType::kInt64);
   y.set_scalar();
   y.set_contents(Dims{op.input(0).size()});
+  y.set_measured(op.input(0));
 }
 
 // ceil((limit - start) / delta), with the difference taken in `dtype`.
 Dim RealSteps(OpContext& op, Dim start, Dim limit, Dim delta, DType dtype) {
-  const Dim span = ComputeReal(RealOperation::kSub, limit, start, dtype, op.facts());
-  return RoundReal(ComputeReal(RealOperation::kDiv, span, delta, DType::kDouble, op.facts()), Rounding::kUp,
-                   op.facts());
+  const Dim span = Reals(op, dtype).compute(RealOperation::kSub, limit, start);
+  const Dim steps = Reals(op, DType::kDouble).compute(RealOperation::kDiv, span, delta);
+  return RoundReal(steps, Rounding::kUp, op.facts());
 }
 
 // The same for integers, whose difference may be past int64 although the count is not.

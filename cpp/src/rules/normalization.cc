@@ -22,7 +22,22 @@ void RmsNormalization(OpContext& op) {
   if (op.input(0).has_rank()) NormalizeTrailingAxes(op, y);
 }
 
+// Output 0 is input 0 as `dtype`, normalised from the attribute `axis` on. Any others are its statistics.
+void NormalizeLayer(OpContext& op, DType dtype) {
+  Output y = op.output_like(0, op.input(0), dtype);
+  const DType stash = op.dtype("stash_type", DType::kFloat);
+  for (int64_t i = 1; i < op.output_count(); ++i) op.output(i, stash);
+  if (!op.input(0).has_rank()) return;
+  const int64_t axis = NormalizeTrailingAxes(op, y);
+  for (int64_t i = 1; i < op.output_count(); ++i) {
+    Dims reduced(y.value().shape().first(axis));
+    reduced.resize(y.value().rank(), 1);
+    op.output(i, stash).set_shape(reduced);
+  }
+}
+
 void LayerNormalization(OpContext& op) { NormalizeLayer(op, op.input(0).dtype()); }
+void ScaleTypedNormalization(OpContext& op) { NormalizeLayer(op, op.input(1).dtype()); }
 
 // Output 0 is like input 0, and each later input has one entry per channel. Returns their number.
 Dim NormalizeChannels(OpContext& op) {
@@ -84,19 +99,6 @@ void GroupNormalization(OpContext& op) {
 
 }  // namespace
 
-void NormalizeLayer(OpContext& op, DType dtype) {
-  Output y = op.output_like(0, op.input(0), dtype);
-  const DType stash = op.dtype("stash_type", DType::kFloat);
-  for (int64_t i = 1; i < op.output_count(); ++i) op.output(i, stash);
-  if (!op.input(0).has_rank()) return;
-  const int64_t axis = NormalizeTrailingAxes(op, y);
-  for (int64_t i = 1; i < op.output_count(); ++i) {
-    Dims reduced(y.value().shape().first(axis));
-    reduced.resize(y.value().rank(), 1);
-    op.output(i, stash).set_shape(reduced);
-  }
-}
-
 void RegisterNormalizationRules(Registry& registry) {
   auto onnx = registry.domain("");
   onnx.add("BatchNormalization", Since{1}, BatchNormalization);
@@ -104,8 +106,9 @@ void RegisterNormalizationRules(Registry& registry) {
   onnx.add("GroupNormalization", Since{18}, ScaleGroups);
   onnx.add("GroupNormalization", Since{21}, GroupNormalization);
   onnx.add("InstanceNormalization", Since{1}, InstanceNormalization);
-  // onnxruntime defines it for the opsets before the standard's.
-  onnx.add("LayerNormalization", Since{1}, LayerNormalization);
+  // onnxruntime defines these two: the first for the opsets before the standard's.
+  onnx.add({"LayerNormalization", "SimplifiedLayerNormalization"}, Since{1}, ScaleTypedNormalization);
+  onnx.add("LayerNormalization", Since{17}, LayerNormalization);
   onnx.add("RMSNormalization", Since{23}, RmsNormalization);
   onnx.add({"LRN", "LpNormalization", "MeanVarianceNormalization"}, Since{1}, SameAsInput);
 }

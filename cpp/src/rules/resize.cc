@@ -53,7 +53,7 @@ void Upsample(OpContext& op) {
     for (const double scale : op.reals("scales")) scales.push_back(RealElement(scale));
   }
   op.require_rank(x, scales.size(), "for these scales, the input");
-  for (int64_t axis = 0; axis < x.rank(); ++axis) scales[axis] = ScaleSize(x.dim(axis), scales[axis]);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) scales[axis] = ScaleSize(op, x.shape(), axis, scales[axis]);
   y.set_shape(scales);
 }
 
@@ -90,7 +90,7 @@ void Resize(OpContext& op) {
     const Span<Dim> roi = op.input(kRoi).contents();
     for (int64_t i = 0; i < axes.size(); ++i) {
       const bool is_whole = roi.size() == 2 * axes.size() && roi[i] == 0 && roi[i + axes.size()] == 1;
-      sizes[i] = crops && !is_whole ? Dim::Unknown() : ScaleSize(before[i], sizes[i]);
+      sizes[i] = crops && !is_whole ? Dim::Unknown() : ScaleSize(op, x.shape(), axes[i], sizes[i]);
     }
   } else if (policy != "stretch") {
     sizes = KeepingAspectRatio(before, sizes, policy == "not_larger");

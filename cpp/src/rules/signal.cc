@@ -29,7 +29,8 @@ void Transform(OpContext& op, Dim given_axis) {
   op.require_rank(op.input(1), 0, "dft_length");
   const bool is_onesided = op.integer("onesided") != 0;
   const bool is_to_real = is_onesided && op.integer("inverse") != 0;
-  if (is_onesided) op.unify(x.dim(-1), is_to_real ? 2 : 1, "the last dimension and that of this transform");
+  // The standard forbids the one-sided transform of a complex signal, and onnxruntime computes it.
+  if (is_to_real) op.unify(x.dim(-1), 2, "the last dimension and that of a complex signal");
   Dims shape(x.shape());
   shape[-1] = is_to_real ? 1 : 2;
   if (given_axis.is_int()) {
@@ -57,7 +58,6 @@ void Stft(OpContext& op) {
   RequireRealOrComplex(op, signal.dim(2));
   const int64_t onesided = op.integer("onesided");
   op.require(onesided == 0 || onesided == 1, "onesided must be 0 or 1");
-  op.require(onesided == 0 || signal.dim(2) != 2, "a complex signal has no one-sided transform");
   op.unify(op.input(1).size(), 1, "the number of elements in frame_step and 1");
   const Dim step = SizeArgument(op, 1);
   op.require(step != 0, "frame_step must be positive");

@@ -86,8 +86,6 @@ struct Poly {
   Interval bounds;
   Traits traits;
 
-  // Whether it is about as large as a dim of some tensor, which limits what floating point does to it.
-  mutable bool is_size = false;
   // The last answer of Simplify, which is asked about the same formula again and again.
   mutable const Facts* simplified_under = nullptr;
   mutable Dim simplified = Dim::Unknown();
@@ -108,16 +106,24 @@ inline const Atom* AsSymbol(Dim dim) {
   return atom && atom->kind == AtomKind::kSymbol && dim.constant() == 0 ? atom : nullptr;
 }
 
-// Calls `use` with each occurrence of a symbol that is not kNamed.
+// Calls `use` with each occurrence of a symbol.
+template <class Use>
+void ForEachSymbol(Dim dim, const Use& use) {
+  for (const Term& term : TermsOf(dim)) {
+    for (const Atom* atom : term.atom->factors) {
+      if (atom->kind == AtomKind::kSymbol) use(*atom);
+      for (const Dim arg : atom->args) ForEachSymbol(arg, use);
+    }
+  }
+}
+
+// The same for those that are not kNamed.
 template <class Use>
 void ForEachAnonymousSymbol(Dim dim, const Use& use) {
   if (!TraitsOf(dim).anonymous) return;
-  for (const Term& term : TermsOf(dim)) {
-    for (const Atom* atom : term.atom->factors) {
-      if (atom->kind == AtomKind::kSymbol && atom->traits.anonymous) use(*atom);
-      for (const Dim arg : atom->args) ForEachAnonymousSymbol(arg, use);
-    }
-  }
+  ForEachSymbol(dim, [&](const Atom& symbol) {
+    if (symbol.traits.anonymous) use(symbol);
+  });
 }
 
 // The table of whichever is a formula.

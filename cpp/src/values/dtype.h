@@ -29,6 +29,8 @@ enum class DType : int32_t {  // NOLINT(performance-enum-size)
 // The types that sizes are computed in.
 inline bool IsIndexType(DType dtype) { return dtype == DType::kInt64 || dtype == DType::kInt32; }
 inline bool IsWideFloat(DType dtype) { return dtype == DType::kFloat || dtype == DType::kDouble; }
+inline bool IsHalfFloat(DType dtype) { return dtype == DType::kFloat16 || dtype == DType::kBfloat16; }
+inline bool IsFloat(DType dtype) { return IsWideFloat(dtype) || IsHalfFloat(dtype); }
 
 // The name that ONNX's text syntax uses.
 void AppendText(std::string& out, DType dtype);

@@ -2,6 +2,7 @@
 
 #include "onnx_light/errors.h"
 #include "symbolic/prover.h"
+#include "values/size_limits.h"
 
 namespace onnx_light::core {
 
@@ -35,6 +36,8 @@ void Output::set_progression(Progression progression) {
   for (int64_t i = 0; i < *size; ++i) contents.push_back(progression.at(i));
   set_contents(contents);
 }
+
+void Output::set_measured(const Value& x) { value_.measured = arena_.make(Measured{x.shape()}); }
 
 void OpContext::Fail(const std::string& message) { throw InferenceError(message); }
 

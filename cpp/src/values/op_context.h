@@ -54,6 +54,9 @@ class Output {
   // Sets the contents instead if the tensor is small. The shape must be set first.
   void set_progression(Progression progression);
 
+  // Says that the contents are computed from the dims of `x`.
+  void set_measured(const Value& x);
+
   const Value& value() const { return value_; }
 
  private:

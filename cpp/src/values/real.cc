@@ -4,42 +4,32 @@
 #include <cmath>
 #include <numeric>
 
-#include "symbolic/prover.h"
-#include "symbolic/table.h"
+#include "values/size_limits.h"
 
 namespace onnx_light::core {
 namespace {
 
 constexpr double kLargestWhole = 9007199254740992.0;  // 2^53
-// Of a formula that counts as a size whatever its constant.
-constexpr int64_t kLargestOffset = 1024;
 
-// The integers up to this are all exact.
-double ExactRange(DType dtype) { return dtype == DType::kFloat ? 16777216.0 : kLargestWhole; }
-
-double RoundedTo(DType dtype, double number) {
-  if (dtype != DType::kFloat) return number;
-  return std::abs(number) > FLT_MAX ? number * HUGE_VAL : static_cast<float>(number);
+int SignificantBits(DType dtype) {
+  if (IsHalfFloat(dtype)) return dtype == DType::kFloat16 ? 11 : 8;
+  return dtype == DType::kFloat ? FLT_MANT_DIG : DBL_MANT_DIG;
 }
 
-// An upper bound on |dim| when every symbol and size is below kFloatSizeLimit.
-double Magnitude(Dim dim) {
-  if (!dim.is_known()) return HUGE_VAL;
-  double sum = 0;
-  for (const Term& term : TermsOf(dim)) {
-    double product = std::abs(static_cast<double>(term.coefficient));
-    for (const Atom* atom : term.atom->factors) {
-      double size = 0;
-      if (atom->kind == AtomKind::kSymbol) size = atom->traits.element ? HUGE_VAL : kFloatSizeLimit - 1;
-      for (const Dim arg : atom->args) size = std::max(size, Magnitude(arg));
-      if (atom->is_quotient_by_int()) size = std::ceil(size / static_cast<double>(atom->args[1].constant()));
-      const auto bound = static_cast<double>(std::max(-atom->bounds.lo, atom->bounds.hi));
-      product *= std::min(size, bound);
-    }
-    sum += product;
-  }
-  if (dim.is_formula() && dim.poly()->is_size) sum = std::min<double>(sum, kFloatSizeLimit + kLargestOffset);
-  return sum + std::abs(static_cast<double>(dim.constant()));
+// The integers up to this are all exact.
+int64_t ExactRange(DType dtype) { return int64_t{1} << SignificantBits(dtype); }
+
+bool IsPowerOfTwo(Dim dim) {
+  return dim.is_int() && dim.constant() > 0 && (dim.constant() & (dim.constant() - 1)) == 0;
+}
+
+// The greatest integer that divides the formula.
+int64_t Content(Dim dim) { return std::gcd(CoefficientGcd(dim), dim.constant()); }
+
+// A factor of two only changes the exponent of a float.
+Dim WithoutPowersOfTwo(Dim whole) {
+  const int64_t content = whole.is_formula() ? Content(whole) : 1;
+  return DivideTerms(whole, content & -content);
 }
 
 struct Fraction {
@@ -47,9 +37,7 @@ struct Fraction {
   Dim below = 1;
 
   // Dividing by a power of two does not round.
-  bool is_exact() const {
-    return above.is_known() && below.is_int() && (below.constant() & (below.constant() - 1)) == 0;
-  }
+  bool is_exact() const { return above.is_known() && IsPowerOfTwo(below); }
 };
 
 Fraction FractionOf(Dim element) {
@@ -57,46 +45,26 @@ Fraction FractionOf(Dim element) {
     return {atom->args[0], atom->args[1]};
   }
   if (!element.is_real()) return {element, 1};
-  for (int64_t below = 2; below <= kFloatSizeLimit; below *= 2) {
+  for (int64_t below = 2; below <= kImageSideLimit; below *= 2) {
     const Dim above = RealElement(element.real() * static_cast<double>(below));
     if (above.is_int()) return {above, below};
   }
   return {};
 }
 
-// `was_held` says that both parts were elements already, so that a formula among them is in range.
-Dim ElementOf(Fraction fraction, DType dtype, const Facts* facts, bool was_held = false) {
-  const auto fits = [&](Dim part) {
-    return (was_held && part.is_formula()) || Magnitude(part) <= ExactRange(dtype);
-  };
-  auto& [above, below] = fraction;
-  if (!above.is_known() || !below.is_known()) return Dim::Unknown();
-  if (below.is_int() && below.constant() < 0) fraction = {-above, -below};
-  if (!ProveAtMost(1, below, facts) || !fits(below)) return Dim::Unknown();
-  if (above.is_int() && below.is_int()) {
-    // It may have been rounded on the way, which only a whole number is safe from.
-    const Dim quotient = FloorDiv(above, below);
-    return quotient * below == above ? CastToReal(quotient, dtype) : Dim::Unknown();
-  }
-  if (below.is_int()) {
-    const int64_t gcd = std::gcd(below.constant(), std::gcd(CoefficientGcd(above), above.constant()));
-    fraction = {DivideTerms(above, gcd), below.constant() / gcd};
-  }
-  // Below this range a quotient that is not whole never rounds to a whole number.
-  if (!fits(above)) return Dim::Unknown();
-  return below == 1 ? above : TableOf(above, below).make_atom(AtomKind::kRatio, Dims{above, below});
-}
-
-// A fraction so little below `scale` that no size times the one, rounded or not, has another floor than
-// times the other. As a float, 1/3 is rounded up and has one; 0.7 is rounded down and has none.
-Fraction FractionJustBelow(double scale) {
+// floor(size * scale) for a scale so little above a fraction that the size times the one, rounded or
+// not, has no other floor than times the other. As a float, 1/3 is rounded up, and 0.7 is not.
+Dim ScaleByFractionJustBelow(const OpContext& op, Shape shape, Dim size, double scale) {
   constexpr int64_t kLargestBelow = 100;
   for (int64_t below = 2; below <= kLargestBelow && scale > 0; ++below) {
     const double scaled = scale * static_cast<double>(below);
-    const double excess = scaled - std::floor(scaled) + scaled / ExactRange(DType::kFloat);
-    if (excess * kFloatSizeLimit < 1) return {RealElement(std::floor(scaled)), below};
+    const double excess = scaled - std::floor(scaled) + scaled / kSizeLimit;
+    if (excess * kImageSideLimit >= 1) continue;
+    const double most = std::min<double>(std::ceil(1 / excess) - 1, kSizeLimit);
+    if (!StaysWithin(op, size, static_cast<int64_t>(most), shape)) break;
+    return FloorDiv(size * RealElement(std::floor(scaled)), below);
   }
-  return {};
+  return Dim::Unknown();
 }
 
 double Compute(RealOperation operation, double a, double b) {
@@ -107,10 +75,6 @@ double Compute(RealOperation operation, double a, double b) {
 }
 
 }  // namespace
-
-void NoteSize(Dim dim) {
-  if (dim.is_formula() && std::abs(dim.constant()) <= kLargestOffset) dim.poly()->is_size = true;
-}
 
 Dim RealElement(double number) {
   if (std::isnan(number)) return Dim::Unknown();
@@ -129,20 +93,71 @@ bool IsWhole(Dim element) {
   return element.is_known() && !(atom && atom->kind == AtomKind::kRatio);
 }
 
-Dim CastToReal(Dim element, DType dtype) {
-  if (const auto number = NumberOf(element)) {
-    // Rounding twice, through a double, could differ from rounding once.
-    if (element.is_int() && std::abs(*number) >= kLargestWhole) return Dim::Unknown();
-    return RealElement(RoundedTo(dtype, *number));
-  }
-  const Fraction fraction = FractionOf(element);
-  return Magnitude(fraction.above) <= ExactRange(dtype) ? element : Dim::Unknown();
+Dim Reals::rounded(double number) const {
+  if (dtype_ == DType::kDouble) return RealElement(number);
+  if (dtype_ == DType::kFloat)
+    return RealElement(std::abs(number) > FLT_MAX ? number * HUGE_VAL : static_cast<float>(number));
+  // Runtimes may skip the rounding to a half type, so only what needs none is known.
+  constexpr int kLargestExponent = 13;
+  int exponent = 0;
+  const double digits = std::ldexp(std::frexp(number, &exponent), SignificantBits(dtype_));
+  const bool is_exact = digits == std::floor(digits) && std::abs(exponent) <= kLargestExponent;
+  return is_exact && std::isfinite(number) ? RealElement(number) : Dim::Unknown();
 }
 
-Dim ComputeReal(RealOperation operation, Dim a, Dim b, DType dtype, const Facts* facts) {
+bool Reals::holds(Dim whole) const {
+  if (whole.is_int()) return cast(whole) == whole;
+  return StaysWithin(op_, IsHalfFloat(dtype_) ? whole : WithoutPowersOfTwo(whole), ExactRange(dtype_));
+}
+
+Dim Reals::cast(Dim element) const {
+  if (const auto number = NumberOf(element)) {
+    // Rounding twice, through a double, could differ from rounding once.
+    return element.is_int() && std::abs(*number) >= kLargestWhole ? Dim::Unknown() : rounded(*number);
+  }
+  const Fraction fraction = FractionOf(element);
+  return fraction.is_exact() ? ratio(fraction.above, fraction.below) : Dim::Unknown();
+}
+
+// The element that an operation gives whose exact result is above/below.
+Dim Reals::ratio(Dim above, Dim below) const {
+  if (!above.is_known() || !below.is_known()) return Dim::Unknown();
+  if (below.is_int() && below.constant() < 0) return ratio(-above, -below);
+  if (!op_.proves_at_most(1, below)) return Dim::Unknown();
+  if (above.is_int() && below.is_int()) {
+    // It may have been rounded on the way, which only a whole number is safe from.
+    const Dim quotient = FloorDiv(above, below);
+    return quotient * below == above ? cast(quotient) : Dim::Unknown();
+  }
+  if (below.is_int()) {
+    const int64_t gcd = std::gcd(below.constant(), Content(above));
+    above = DivideTerms(above, gcd);
+    below = below.constant() / gcd;
+  } else if (Mod(above, below) == 0) {
+    return ratio(FloorDiv(above, below), 1);
+  }
+  if (below == 1) return holds(above) ? above : Dim::Unknown();
+  if (!keeps_its_floor(above, below, false) || !holds(below)) return Dim::Unknown();
+  return TableOf(above, below).make_atom(AtomKind::kRatio, Dims{above, below});
+}
+
+// Whether a ratio that is not whole never rounds to a whole number, from which it is 1/below away. One
+// rounding cannot bridge more than half a step. Nor can any number of them bridge 3/4 of the coarsest
+// step, since ties go to the even side.
+bool Reals::keeps_its_floor(Dim above, Dim below, bool rounds_again) const {
+  const int64_t range = ExactRange(dtype_);
+  if (!below.is_int() || below.constant() > range)
+    return StaysWithin(op_, above, rounds_again ? range / 2 - 1 : range);
+  int64_t steps = 1;
+  while (4 * steps <= (rounds_again ? 3 : 2) * below.constant()) steps *= 2;
+  // Up to range / steps, there are that many steps from one whole number to the next.
+  return StaysWithin(op_, above, SaturatingMul(range / steps, below.constant()));
+}
+
+Dim Reals::compute(RealOperation operation, Dim a, Dim b) const {
   const auto left = NumberOf(a);
   const auto right = NumberOf(b);
-  if (left && right) return RealElement(RoundedTo(dtype, Compute(operation, *left, *right)));
+  if (left && right) return rounded(Compute(operation, *left, *right));
 
   const Fraction x = FractionOf(a);
   const Fraction y = FractionOf(b);
@@ -150,18 +165,15 @@ Dim ComputeReal(RealOperation operation, Dim a, Dim b, DType dtype, const Facts*
                         (x.below == 1 || y.below == 1);
   const bool rounds_again = !x.is_exact() || !y.is_exact();
   if (rounds_again && !is_shift) return Dim::Unknown();
-  if (operation == RealOperation::kMul)
-    return ElementOf({x.above * y.above, x.below * y.below}, dtype, facts);
-  if (operation == RealOperation::kDiv)
-    return ElementOf({x.above * y.below, x.below * y.above}, dtype, facts, x.below == 1 && y.below == 1);
+  if (operation == RealOperation::kMul) return ratio(x.above * y.above, x.below * y.below);
+  if (operation == RealOperation::kDiv) return ratio(x.above * y.below, x.below * y.above);
   const Dim second = y.above * x.below;
   const Dim sum = x.above * y.below + (operation == RealOperation::kAdd ? second : -second);
-  // Adding whole numbers to a rounded ratio, however often, adds at most one more rounding's error.
-  if (rounds_again &&
-      2 * std::max({Magnitude(x.above), Magnitude(y.above), Magnitude(sum)}) >= ExactRange(dtype)) {
+  const Dim below = x.below * y.below;
+  const Dim shifted = (x.below == 1 ? y : x).above;
+  if (rounds_again && !(keeps_its_floor(shifted, below, true) && keeps_its_floor(sum, below, true)))
     return Dim::Unknown();
-  }
-  return ElementOf({sum, x.below * y.below}, dtype, facts);
+  return ratio(sum, below);
 }
 
 Dim RoundReal(Dim element, Rounding rounding, const Facts* facts) {
@@ -177,25 +189,31 @@ Dim RoundReal(Dim element, Rounding rounding, const Facts* facts) {
   return rounding == Rounding::kDown ? FloorDiv(above, below) : CeilDiv(above, below);
 }
 
-Dim ScaleSize(Dim size, Dim scale) {
-  if (scale == 1) return size;
+Dim RoundToEven(Dim element) {
+  if (element.is_real()) return RealElement(std::nearbyint(element.real()));
+  const Fraction fraction = FractionOf(element);
+  const auto [above, below] = fraction;
+  if (below == 1) return above;
+  // Rounding could have moved any other ratio onto a half.
+  if (!fraction.is_exact()) return Dim::Unknown();
+  return FloorDiv(above + (below.constant() / 2 - 1) + Mod(FloorDiv(above, below), 2), below);
+}
+
+Dim ScaleSize(const OpContext& op, Shape shape, int64_t axis, Dim scale) {
+  const Dim size = axis < shape.size() ? shape[axis] : Dim::Unknown();
   const auto factor = NumberOf(scale);
   if (size.is_int() && factor) {
+    const Reals floats(op, DType::kFloat);
     const double exact = static_cast<double>(size.constant()) * *factor;
     const Dim floor = RoundReal(RealElement(exact), Rounding::kDown, nullptr);
-    const Dim single =
-        ComputeReal(RealOperation::kMul, CastToReal(size, DType::kFloat), scale, DType::kFloat, nullptr);
+    const Dim single = floats.compute(RealOperation::kMul, floats.cast(size), scale);
     return RoundReal(single, Rounding::kDown, nullptr) == floor ? floor : Dim::Unknown();
   }
-  // A whole scale gives a size of its own, which is below the limit like any other.
-  if (IsWhole(scale)) return size * scale;
-  if (const Fraction near = factor ? FractionJustBelow(*factor) : Fraction(); near.above.is_known()) {
-    return FloorDiv(size * near.above, near.below);
-  }
+  const auto fits = [&](Dim whole) { return StaysWithin(op, WithoutPowersOfTwo(whole), kSizeLimit, shape); };
   const Fraction fraction = FractionOf(scale);
-  const bool fits =
-      fraction.is_exact() && Magnitude(fraction.above) * kFloatSizeLimit <= ExactRange(DType::kFloat);
-  return fits ? FloorDiv(size * fraction.above, fraction.below) : Dim::Unknown();
+  const Dim product = size * fraction.above;
+  if (fraction.is_exact() && fits(product) && fits(size)) return FloorDiv(product, fraction.below);
+  return factor ? ScaleByFractionJustBelow(op, shape, size, *factor) : Dim::Unknown();
 }
 
 }  // namespace onnx_light::core

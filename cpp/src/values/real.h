@@ -1,8 +1,8 @@
 #pragma once
 
-// The contents of float and double tensors. An element is an integer, a Dim::Real, a formula whose
-// value the type holds exactly, or the correctly rounded ratio of two such formulas. Whatever else
-// rounding could change is unknown.
+// The contents of float tensors. An element is an integer, a Dim::Real, a formula whose value the
+// type holds exactly, or the correctly rounded ratio of two such formulas. Whatever else rounding
+// could change is unknown.
 
 #include <optional>
 
@@ -11,30 +11,43 @@
 
 namespace onnx_light::core {
 
-// Sizes that pass through floating point are taken to be below this.
-inline constexpr int64_t kFloatSizeLimit = int64_t{1} << 20;
-
-// Notes that `dim` is one of a tensor, and so is below the limit even if it is a product.
-void NoteSize(Dim dim);
+class OpContext;
 
 Dim RealElement(double number);
 // The number, if the element is one.
 std::optional<double> NumberOf(Dim element);
-
-// An integer, or an element of another float type, as an element of `dtype`.
-Dim CastToReal(Dim element, DType dtype);
+// Whether the element is a whole number or a formula for one.
+bool IsWhole(Dim element);
 
 enum class RealOperation : uint8_t { kAdd, kSub, kMul, kDiv };
-Dim ComputeReal(RealOperation operation, Dim a, Dim b, DType dtype, const Facts* facts);
+
+// The arithmetic of one float type at one node. Its formulas rest on the limits of size_limits.h.
+class Reals {
+ public:
+  Reals(const OpContext& op, DType dtype) : op_(op), dtype_(dtype) {}
+
+  // An integer, or an element of another float type, as an element of this one.
+  Dim cast(Dim element) const;
+  Dim compute(RealOperation operation, Dim a, Dim b) const;
+
+ private:
+  Dim rounded(double number) const;
+  Dim ratio(Dim above, Dim below) const;
+  bool holds(Dim whole) const;
+  bool keeps_its_floor(Dim above, Dim below, bool rounds_again) const;
+
+  const OpContext& op_;
+  DType dtype_;
+};
 
 enum class Rounding : uint8_t { kDown, kUp, kTowardsZero };
 // The element as an integer.
 Dim RoundReal(Dim element, Rounding rounding, const Facts* facts);
+// The nearest integer, and of two the even one.
+Dim RoundToEven(Dim element);
 
-// floor(size * scale), if that is what float32 and exact arithmetic both give; otherwise Unknown.
-Dim ScaleSize(Dim size, Dim scale);
-
-// Whether the element is a whole number or a formula for one.
-bool IsWhole(Dim element);
+// floor(size * scale) for an axis of `shape`, if that is what float32 and exact arithmetic both give;
+// otherwise Unknown.
+Dim ScaleSize(const OpContext& op, Span<Dim> shape, int64_t axis, Dim scale);
 
 }  // namespace onnx_light::core

@@ -21,6 +21,7 @@ inline constexpr int64_t kMaxContents = 256;
 std::optional<Ints> AllInts(Span<Dim> dims);
 
 struct Container;
+struct Measured;
 
 // Element k, in row-major order, is first + k * step. Unless the step is 0, they are integers.
 struct Progression {
@@ -143,6 +144,8 @@ class Value {
 
   // What holds in every run that computes this value.
   const Facts* facts = nullptr;
+  // The shapes that the formulas in its contents come from; see size_limits.h.
+  const Measured* measured = nullptr;
   // If the type, the rank or some of the contents are unknown, the index of the Origin that says why.
   int32_t origin = -1;
 

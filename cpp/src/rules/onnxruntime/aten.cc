@@ -124,7 +124,7 @@ void Upsample(OpContext& op) {
   Dims sizes;
   for (int64_t axis = 0; axis < Rank; ++axis) {
     const Dim scale = op.has_input(1) ? Dim::Unknown() : PerAxis(op, Scales, axis, Dim::Unknown());
-    sizes.push_back(PerAxis(op, 1, axis, ScaleSize(op.input(0).dim(axis - Rank), scale)));
+    sizes.push_back(PerAxis(op, 1, axis, ScaleSize(op, op.input(0).shape(), axis + 2, scale)));
   }
   SetSpatialDims(op, sizes);
 }

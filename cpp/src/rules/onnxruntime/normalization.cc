@@ -5,8 +5,6 @@
 namespace onnx_light::core::ort {
 namespace {
 
-void SimplifiedLayerNormalization(OpContext& op) { NormalizeLayer(op, op.input(1).dtype()); }
-
 void SkipLayerNormalization(OpContext& op) {
   const Value& x = op.input(0);
   op.output_like(0, x);
@@ -55,7 +53,6 @@ void HyperConnectionLowRankMix(OpContext& op) {
 }  // namespace
 
 void RegisterNormalizationRules(Registry& registry) {
-  registry.domain("").add("SimplifiedLayerNormalization", Since{1}, SimplifiedLayerNormalization);
   auto microsoft = registry.domain(kMicrosoftDomain);
   microsoft.add({"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, Since{1},
                 SkipLayerNormalization);
