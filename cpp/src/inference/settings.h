@@ -42,6 +42,8 @@ struct Settings {
   // Asked once for each operator of a model. A rule that it returns takes precedence.
   std::function<UserRule(const OperatorQuery&)> find_user_rule;
   ExternalReader read_external;
+  // Called every so many nodes. What it throws ends the inference.
+  std::function<void()> poll;
 
   bool changes_inputs() const { return !dims.empty() || !input_shapes.empty(); }
 };

@@ -259,6 +259,7 @@ void Walker::infer_nodes(const proto::Graph& graph, Scope& scope) {
     if (!stack.empty()) stack.pop_back();
     Progress& state = progress[static_cast<size_t>(index)];
     if (state == kDone) continue;
+    if (++nodes_since_poll_ == 0 && settings_.poll) settings_.poll();
     for (const std::string_view name : NodeAhead(graph, index).inputs.first(2)) scope.expect(name);
     const size_t height = stack.size();
     // The second time round, an input that is still missing is part of a cycle.

@@ -66,6 +66,7 @@ class Walker {
   std::vector<std::unique_ptr<Scope>> visited_;
   int64_t visits_left_;
   int depth_ = 0;
+  uint8_t nodes_since_poll_ = 0;  // wraps around
 };
 
 // `Add node 'sum' (float[N,3], float[4])`, as messages begin.
