@@ -1,6 +1,7 @@
 """Builds the program of docs/cpp.md against the installed package, and runs it."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -36,6 +37,35 @@ def test_the_documented_consumer(tmp_path):
     printed = run(build / "consumer", tmp_path / "in.onnx", tmp_path / "out.onnx")
     assert printed.splitlines() == ["x [N,3]", "y [2*N,3]", "score [N,1]"]
     assert onnx.load(tmp_path / "out.onnx").graph.output[0].type.tensor_type.shape.dim[0].dim_param == "2*N"
+
+
+@pytest.mark.parametrize("compiler", ["c++", "clang++"])
+def test_constants_in_a_program_of_a_later_standard(tmp_path, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    (tmp_path / "main.cc").write_text("""
+        #include <onnx_light/onnx_optim/expressions.h>
+        #include <onnx_light/onnx_optim/shape_inference.h>
+        using namespace onnx_light::onnx_optim::expressions;
+        const bool works_before_main = simplify_expression("+inf") == kDimInfinity;
+        int main() {
+          onnx::ModelProto model;
+          const bool is_empty = model.producer_name().empty() && model.graph().name().empty();
+          onnx_light::onnx_optim::InferShapes(model);
+          return works_before_main && is_empty && std::get<std::string>(kDimInfinity) == "+inf" ? 0 : 1;
+        }""")
+    library = Path(onnx_light.get_cmake_dir()).parents[1] / "libonnx_optim.a"
+    run(
+        compiler,
+        "-std=c++20",
+        "-I",
+        onnx_light.get_include(),
+        tmp_path / "main.cc",
+        library,
+        "-o",
+        tmp_path / "main",
+    )
+    assert subprocess.run([tmp_path / "main"]).returncode == 0
 
 
 def test_every_public_header_is_installed():

@@ -24,8 +24,9 @@ struct FieldNumber {};
 
 template <class T>
 const T& Default() {
-  static const T value{};
-  return value;
+  // On the heap, so that C++17 and C++20 agree on how it is initialised, and so that it outlasts exit.
+  static const T* const value = new T();
+  return *value;
 }
 
 // Like std::optional, for a type that may contain itself.

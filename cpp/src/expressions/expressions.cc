@@ -62,7 +62,7 @@ Chain AsChain(Dim side) {
 std::string simplify_result_to_string(const SimplifyResult& r) { return dim_to_string(r); }
 
 SimplifyResult simplify_expression(const std::string& expr) {
-  if (expr == std::get<std::string>(kDimInfinity)) return expr;
+  if (expr == kDimInfinityText) return expr;
   try {
     DimTable table(kLimits);
     return Write(Read(expr, table), expr);

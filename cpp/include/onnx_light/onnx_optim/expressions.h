@@ -102,8 +102,11 @@ using SimplifyResult = std::variant<int64_t, std::string>;
 /// A size that is a number, or a name or formula.
 using DimType = std::variant<int64_t, std::string>;
 
+inline constexpr char kDimInfinityText[] = "+inf";
+
 /// Stands for the lack of an upper bound. No dim may have this name.
-inline const DimType kDimInfinity = {std::string{"+inf"}};
+// Not inline: C++20 may put it in read-only memory, where C++17 code would then construct it.
+const DimType kDimInfinity = {std::string{kDimInfinityText}};
 
 struct ExpressionComparison {
   CompareResult result;
