@@ -11,8 +11,9 @@ else()
 endif()
 
 # The tests start from the files that seeds.py writes to seeds/ in the build folder.
+# Further arguments are more sources.
 function(add_fuzz_target name seeds runs)
-  add_executable(fuzz_${name} ${name}.cc)
+  add_executable(fuzz_${name} ${name}.cc ${ARGN})
   target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
   add_dependencies(cpp_tests fuzz_${name})
   add_test(NAME fuzz_${name} COMMAND fuzz_${name} -runs=${runs} -seed=1 ${PROJECT_BINARY_DIR}/seeds/${seeds})
@@ -20,4 +21,5 @@ endfunction()
 
 add_fuzz_target(wire models 10000)
 add_fuzz_target(expressions formulas 10000)
-add_fuzz_target(inference models 10000)
+add_fuzz_target(inference models 10000 model_inputs.cc)
+add_fuzz_target(context models 3000 model_inputs.cc)
