@@ -161,6 +161,37 @@ def test_check_reports_an_annotated_model_that_does_not_load(command):
 
 
 @pytest.mark.parametrize(
+    "option",
+    [
+        *(f"--input=x={dims}" for dims in ("1x4", "Nx3xHxW", "1 4", "1;4", "1*4", "1,,4", "1.0,4")),
+        *(f"--dim=N={size}" for size in ("1.0", "1e3", "1,4", "-2", "4k", "", "9" * 20)),
+        "--output=-",
+        "--output=",
+    ],
+)
+def test_a_mistyped_option_is_refused(command, tmp_path, option):
+    with pytest.raises(SystemExit, match="2"):
+        main(["infer", "open.onnx", "-o", "out.onnx", option])
+    assert [path.name for path in tmp_path.iterdir()] == ["open.onnx"]
+
+
+@pytest.mark.parametrize(
+    ("dims", "shape"),
+    [
+        ("(4,)", [4]),
+        ("['N', 0]", ["N", 0]),
+        ("idx0,input.1_dim0,länge", ["idx0", "input.1_dim0", "länge"]),
+        ("2*N,past + seq", ["2*N", "past + seq"]),
+    ],
+)
+def test_shapes_as_people_type_them(command, dims, shape):
+    assert (
+        json.loads(*command("show", "open.onnx", "x", "--json", "--input", f"x={dims}"))["values"][0]["shape"]
+        == shape
+    )
+
+
+@pytest.mark.parametrize(
     ("words", "cause"),
     [
         (["infer", "missing.onnx", "-o", "out.onnx"], "No such file"),

@@ -82,18 +82,16 @@ def test_read_only_folder(extension):
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)
-@pytest.mark.parametrize("mode", [0o600, 0o664, 0o755, 0o444], ids=oct)
-def test_permissions_owner_and_links_are_kept(tmp_path, extension, mode):
-    path, link = save(tmp_path / f"m{extension}"), tmp_path / f"link{extension}"
-    link.symlink_to(path.name)
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o755], ids=oct)
+def test_permissions_and_owner_are_kept(tmp_path, extension, mode):
+    path = save(tmp_path / f"m{extension}")
     if os.geteuid() == 0:
         os.chown(path, NOBODY, NOBODY)
     path.chmod(mode)
     before = path.stat()
-    infer_shapes_path(link)
+    infer_shapes_path(path)
     after = path.stat()
     assert (after.st_mode, after.st_uid, after.st_gid) == (before.st_mode, before.st_uid, before.st_gid)
-    assert link.is_symlink()
     assert written_shapes(onnx.load(path))["y"] == (4, "N")
 
 

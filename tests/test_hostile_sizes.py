@@ -75,7 +75,7 @@ def test_deep_types():
 
 
 def test_deep_groups():
-    with pytest.raises(ValueError, match="groups are nested too deeply"):
+    with pytest.raises(ValueError, match="groups are nested more than 100"):
         shapes(b"\x7b" * MANY)
 
 

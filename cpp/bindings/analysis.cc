@@ -4,6 +4,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include "bindings.h"
+#include "gil.h"
 
 namespace onnx_light::bindings {
 namespace {
@@ -63,7 +64,7 @@ py::tuple OriginFields(const core::Origin& origin) {
 template <class Source>
 std::unique_ptr<Analysis> Analyze(const Source& source, const py::dict& keywords) {
   core::Settings settings = ToSettings(keywords);
-  const py::gil_scoped_release released;
+  const WithoutGil released;
   return std::make_unique<Analysis>(source, std::move(settings));
 }
 

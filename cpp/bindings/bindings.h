@@ -23,6 +23,7 @@ void BindAnalysis(py::module_ module);
 std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check_type, py::handle fallback);
 
 void BindContext(py::module_ module);
+void BindFiles(py::module_ module);
 void BindFragments(py::module_ module);
 void BindRules(py::module_ module);
 void BindEager(py::module_ module);

@@ -1,6 +1,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include "bindings.h"
+#include "gil.h"
 #include "onnx_light/errors.h"
 
 namespace onnx_light::bindings {
@@ -8,7 +9,7 @@ namespace {
 
 // onnx is imported only to raise its exceptions, since importing it takes longer than most inferences.
 void RaiseFromOnnx(const char* module, const char* name, const std::exception& error) {
-  py::set_error(py::module_::import(module).attr(name), ToText(error.what()));
+  py::set_error(Import(module).attr(name), ToText(error.what()));
 }
 
 void Translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
@@ -42,6 +43,7 @@ PYBIND11_MODULE(_core, module) {
   BindExpressions(module.def_submodule("expressions"));
   BindAnalysis(module.def_submodule("analysis"));
   BindContext(module.def_submodule("context"));
+  BindFiles(module.def_submodule("files"));
   BindFragments(module.def_submodule("fragments"));
   BindRules(module.def_submodule("rules"));
   BindEager(module.def_submodule("eager"));

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "bindings.h"
+#include "gil.h"
 #include "inference/annotator.h"
 #include "values/real.h"
 
@@ -129,17 +130,17 @@ using HeldDim = Call::HeldDim;
 // Inferences may end on a thread that does not hold the GIL.
 std::shared_ptr<py::object> Share(py::object object) {
   return {new py::object(std::move(object)), [](py::object* held) {
-            const py::gil_scoped_acquire gil;
+            const WithGil gil;
             delete held;
           }};
 }
 
 // `rule` returns what is wrong with the node, or None.
 void Apply(const py::object& rule, OpContext& op) {
-  const py::gil_scoped_acquire gil;
+  const WithGil gil;
   const auto call = std::make_shared<Call>(op);
   const std::unique_ptr<Call, void (*)(Call*)> ender(call.get(), [](Call* ended) { ended->end(); });
-  const py::object problem = rule(call);
+  const py::object problem = CallPython(rule, py::make_tuple(call));
   if (!problem.is_none()) op.fail(problem.cast<std::string>());
 }
 
@@ -180,12 +181,13 @@ std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check
   return [check_type, fallback = fallback ? Share(py::reinterpret_borrow<py::object>(fallback))
                                           : nullptr](const core::OperatorQuery& query) -> core::UserRule {
     if (query.is_known && !has_rules) return {};
-    const py::gil_scoped_acquire gil;
+    const WithGil gil;
     // Nobody can have registered anything without importing onnx.
     if (!PyDict_GetItemString(PyImport_GetModuleDict(), "onnx")) return {};
-    py::object rule = py::module_::import("onnx_light.onnx_optim._rules")
-                          .attr("find")(ToText(query.domain), ToText(query.op_type), query.opset,
-                                        query.is_known, check_type, fallback ? *fallback : py::none());
+    py::object rule =
+        CallPython(Import("onnx_light.onnx_optim._rules").attr("find"),
+                   py::make_tuple(ToText(query.domain), ToText(query.op_type), query.opset, query.is_known,
+                                  check_type, fallback ? *fallback : py::none()));
     if (rule.is_none()) return {};
     return [rule = Share(std::move(rule))](OpContext& op) { Apply(*rule, op); };
   };

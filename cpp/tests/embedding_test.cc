@@ -1,5 +1,8 @@
 // Messages, whole models, users' rules and the analysis, through the public headers alone.
 
+#include <fstream>
+#include <random>
+
 #include "check.h"
 #include "onnx_light/onnx_optim/analysis.h"
 #include "onnx_light/onnx_optim/rules.h"
@@ -116,6 +119,32 @@ void UsersRules() {
   CHECK(Analysis::FromBytes(bytes).Explain("y").at(0).cause == "no_rule");
 }
 
+void Files() {
+  namespace fs = std::filesystem;
+  const fs::path folder = fs::temp_directory_path() / ("embedding-" + std::to_string(std::random_device()()));
+  fs::create_directories(folder / "out");
+  onnx::ModelProto model = Model({Node("Reshape", {"w", "target"}, "y")});
+  onnx::TensorProto& target = *model.mutable_graph()->add_initializer();
+  // Its external_data and data_location, which have no accessors.
+  CHECK(
+      target.ParseFromString("\x6A\x10\x0A\x08location\x12\x04"
+                             "data\x70\x01"));
+  target.set_name("target");
+  target.set_data_type(onnx::TensorProto::INT64);
+  target.add_dims(1);
+  std::ofstream(folder / "m.onnx", std::ios::binary) << model.SerializeAsString();
+  std::ofstream(folder / "data", std::ios::binary) << std::string(8, '\xFF');
+
+  InferShapesPath(folder / "m.onnx", folder / "out" / "m.onnx");
+  CHECK_THROWS(fs::filesystem_error, InferShapesPath(folder / "m.onnx", folder / "data"));
+  CHECK_THROWS(fs::filesystem_error, InferShapesPath(folder / "m.onnx", folder / "m.json"));
+  const Analysis analysis = Analysis::FromPath(folder / "out" / "m.onnx");
+  CHECK(fs::file_size(folder / "out" / "data") == 8 && fs::file_size(folder / "data") == 8);
+  fs::resize_file(folder / "out" / "m.onnx", 0);
+  CHECK(analysis.Shape("y") == OptimShape{8});
+  fs::remove_all(folder);
+}
+
 void Contexts() {
   shapes::ShapesContext ctx;
   ctx.ComputeShapeModel(Model({Node("Transpose", {"x"}, "y")}));
@@ -135,6 +164,7 @@ int main() {
   WholeModels();
   Analyses();
   UsersRules();
+  Files();
   Contexts();
   return check::ExitCode();
 }

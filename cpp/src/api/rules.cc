@@ -43,8 +43,8 @@ std::vector<Item> ToVector(const List& items) {
 class RuleBook {
  public:
   static RuleBook& Global() {
-    static RuleBook book;
-    return book;
+    static auto* const book = new RuleBook;  // threads may still infer while the process exits
+    return *book;
   }
 
   ShapeRule exchange(std::string_view domain, std::string_view op_type, ShapeRule rule) {

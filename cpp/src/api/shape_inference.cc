@@ -7,11 +7,7 @@ namespace onnx_light::onnx_optim {
 
 std::string InferShapes(std::string_view model_bytes, const InferenceOptions& options) {
   core::InferredModel model(model_bytes, core::SettingsFor(options));
-  const core::proto::SplicedModel annotated = model.annotated();
-  std::string bytes;
-  bytes.reserve(annotated.size());
-  for (const std::string_view piece : annotated.pieces()) bytes += piece;
-  return bytes;
+  return core::proto::Joined(model.annotated().pieces());
 }
 
 void InferShapes(ModelProto& model, const InferenceOptions& options) {
@@ -24,8 +20,8 @@ void InferShapes(ModelProto& model, const InferenceOptions& options) {
 
 void InferShapesPath(const std::filesystem::path& model_path, const std::filesystem::path& output_path,
                      const InferenceOptions& options) {
-  core::InferredFile(model_path, core::SettingsFor(options))
-      .save(output_path.empty() ? model_path : output_path);
+  core::AnnotateFile({model_path}, {output_path.empty() ? model_path : output_path},
+                     core::SettingsFor(options));
 }
 
 }  // namespace onnx_light::onnx_optim

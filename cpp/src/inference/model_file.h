@@ -1,29 +1,35 @@
 #pragma once
 
-#include "base/file.h"
+// Inference on files. All of this also throws std::filesystem::filesystem_error.
+
 #include "inference/inferred_model.h"
+#include "inference/model_output.h"
 
 namespace onnx_light::core {
 
-// Reads small tensors from the data files in `folder`, and from nowhere else.
-ExternalReader ExternalReaderFor(const std::filesystem::path& folder);
-
-// Whether some tensor of the binary model is stored in another file.
-bool UsesExternalData(const std::filesystem::path& model);
-
-// A binary model file, mapped and inferred.
+// A binary model file, inferred. Once it is constructed, it does not depend on any file.
 class InferredFile {
  public:
-  // Also throws std::filesystem::filesystem_error.
   InferredFile(const std::filesystem::path& path, Settings settings);
 
-  InferredModel& inferred() { return inferred_; }
-  // Writes the annotated model. Nothing else may be asked of this object after that.
-  void save(const std::filesystem::path& path);
+  InferredModel& inferred() { return *inferred_; }
 
  private:
-  MappedFile file_;
-  InferredModel inferred_;
+  std::string bytes_;  // without the weights
+  std::optional<InferredModel> inferred_;
 };
+
+struct InputFile {
+  std::filesystem::path path;
+  // The binary form of a model in a text format.
+  std::optional<std::string_view> content = std::nullopt;
+};
+
+struct AnnotatedFile {
+  InferredModel::Summary summary;
+  std::vector<std::string> lost_locations;  // see ModelOutput::write
+};
+
+AnnotatedFile AnnotateFile(const InputFile& input, OutputFile output, Settings settings);
 
 }  // namespace onnx_light::core

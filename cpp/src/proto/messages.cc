@@ -350,6 +350,7 @@ Function Parser::function(std::string_view bytes) {
 }
 
 Model Parser::model(std::string_view bytes) {
+  RefuseLookalikes(bytes);
   Model model;
   model.bytes = bytes;
   const FieldCounts counts(bytes);

@@ -40,6 +40,15 @@ void WritePacked(Writer& out, const Attribute& list) {
 
 }  // namespace
 
+std::string Joined(const std::vector<std::string_view>& pieces) {
+  size_t size = 0;
+  for (const std::string_view piece : pieces) size += piece.size();
+  std::string bytes;
+  bytes.reserve(size);
+  for (const std::string_view piece : pieces) bytes += piece;
+  return bytes;
+}
+
 SplicedModel::SplicedModel(const Model& model, const std::vector<GraphPatch>& patches, Lists lists)
     : patches_(patches), packs_lists_(lists == Lists::kPacked && model.has_long_list) {
   if (model.graph) {

@@ -2,6 +2,7 @@
 
 // Writing a model back with new annotations, and every other byte as it was.
 
+#include <string>
 #include <vector>
 
 #include "proto/messages.h"
@@ -16,6 +17,8 @@ struct GraphPatch {
   Writer interface;  // the inputs, if they are replaced, and the outputs
   Writer value_info;
 };
+
+std::string Joined(const std::vector<std::string_view>& pieces);
 
 // A serialized model in pieces, most of which are views of the original, so weights are not copied.
 class SplicedModel {

@@ -1,13 +1,14 @@
 #include "proto/tensor_scan.h"
 
-#include <vector>
+#include <array>
 
 #include "proto/fields.h"
+#include "proto/wire.h"
 
 namespace onnx_light::core::proto {
 namespace {
 
-enum Message : uint8_t { kModel, kTraining, kFunction, kGraph, kNode, kAttribute, kSparse, kTensor };
+enum Message : uint8_t { kOther, kModel, kTraining, kFunction, kGraph, kNode, kAttribute, kSparse, kTensor };
 
 struct Link {
   Message from;
@@ -38,24 +39,111 @@ constexpr Link kLinks[] = {
     {kSparse, 2, kTensor},
 };
 
-}  // namespace
+constexpr uint32_t kTags = 256;
 
-void ForEachTensorField(std::string_view model, size_t shortest,
-                        const std::function<void(const Reader&)>& use) {
-  std::vector<std::pair<Message, Reader>> open{{kModel, Reader(model)}};
-  while (!open.empty()) {
-    if (!open.back().second.next()) {
-      open.pop_back();
+// By message and tag.
+constexpr auto kInnerMessages = [] {
+  std::array<std::array<Message, kTags>, kTensor> inner{};
+  for (const Link& link : kLinks) inner[link.from][BytesTag(link.field)] = link.to;
+  return inner;
+}();
+
+// Advances to the next field that may lead to a tensor, and says what it holds.
+[[gnu::always_inline]] inline Message NextLink(Message message, Reader& field, size_t shortest) {
+  while (field.next()) {
+    const uint32_t tag = field.tag();
+    const Message inner = tag < kTags ? kInnerMessages[message][tag] : kOther;
+    if (inner != kOther && field.bytes().size() >= shortest) return inner;
+    if (message == kAttribute &&
+        (tag == Fixed32Tag(attribute_field::kFloats) || tag == VarintTag(attribute_field::kInts)))
+      field.skip_run();
+  }
+  return kOther;
+}
+
+// Calls `enter` and `leave` with each field on the way to a tensor, its own included, and `use`
+// between them. There is no recursion, since nothing has limited the depth of these bytes.
+template <class Enter, class Use, class Leave>
+void Walk(std::string_view model, size_t shortest, Enter enter, Use use, Leave leave) {
+  struct Level {
+    Message message;
+    Reader field;
+    std::string_view node;
+  };
+  std::vector<Level> outer;
+  Level level{kModel, Reader(model), {}};
+  while (true) {
+    const Message inner = NextLink(level.message, level.field, shortest);
+    if (inner == kOther) {
+      if (outer.empty()) return;
+      level = outer.back();
+      outer.pop_back();
+      leave(level.field);
       continue;
     }
-    const auto [message, field] = open.back();
-    if (field.tag() != BytesTag(field.tag() >> 3) || field.bytes().size() < shortest) continue;
-    if (message == kTensor) use(field);
-    for (const Link& link : kLinks) {
-      if (link.from == message && field.tag() == BytesTag(link.field))
-        open.emplace_back(link.to, field.bytes());
+    const std::string_view bytes = level.field.bytes();
+    if (inner == kTensor) {
+      enter();
+      use(StoredTensor{bytes, level.node});
+      leave(level.field);
+    } else if (Reader ahead(bytes); NextLink(inner, ahead, shortest) != kOther) {  // most nodes have none
+      enter();
+      outer.push_back(level);
+      level = {inner, Reader(bytes),
+               inner == kNode    ? bytes
+               : inner == kGraph ? std::string_view()
+                                 : level.node};
     }
   }
+}
+
+}  // namespace
+
+void ForEachTensor(std::string_view model, size_t shortest,
+                   const std::function<void(const StoredTensor&)>& use) {
+  Walk(model, shortest, [] {}, use, [](const Reader&) {});
+}
+
+std::vector<std::string_view> ReplaceTensors(
+    std::string_view model, size_t shortest, Arena& arena,
+    const std::function<std::optional<std::string>(const StoredTensor&)>& replace) {
+  struct Edit {
+    std::string_view before;
+    std::string_view after;
+  };
+  std::vector<Edit> edits;
+  size_t growth = 0;  // wraps around where the model shrinks
+  // For each open field: the edit that is kept for its header, and the growth before it.
+  std::vector<std::pair<size_t, size_t>> open;
+  const auto edit = [&](std::string_view before, std::string_view after) {
+    growth += after.size() - before.size();
+    return Edit{before, arena.copy(after)};
+  };
+  const auto enter = [&] {
+    open.emplace_back(edits.size(), growth);
+    edits.emplace_back();
+  };
+  const auto use = [&](const StoredTensor& tensor) {
+    if (const auto replacement = replace(tensor)) edits.push_back(edit(tensor.bytes, *replacement));
+  };
+  const auto leave = [&](const Reader& field) {
+    const auto [place, earlier_growth] = open.back();
+    open.pop_back();
+    if (place + 1 == edits.size()) return edits.pop_back();
+    Writer header;
+    header.header(field.tag() >> 3, field.bytes().size() + growth - earlier_growth);
+    edits[place] = edit(field.whole().substr(0, field.whole().size() - field.bytes().size()), header.bytes());
+  };
+  Walk(model, shortest, enter, use, leave);
+
+  std::vector<std::string_view> pieces;
+  for (const auto& [before, after] : edits) {
+    const auto unchanged = static_cast<size_t>(before.data() - model.data());
+    pieces.insert(pieces.end(), {model.substr(0, unchanged), after});
+    model.remove_prefix(unchanged + before.size());
+  }
+  pieces.push_back(model);
+  return pieces;
 }
 
 }  // namespace onnx_light::core::proto

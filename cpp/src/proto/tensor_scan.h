@@ -1,14 +1,29 @@
 #pragma once
 
-#include <functional>
+// Every tensor of a serialized model, wherever it stands, in the order of the bytes. Tensors that are
+// shorter than `shortest` are passed over.
 
-#include "proto/wire.h"
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/arena.h"
 
 namespace onnx_light::core::proto {
 
-// Calls `use` at each length-delimited field of each tensor of a serialized model, wherever it
-// stands, in the order of the bytes. Fields and messages shorter than `shortest` are passed over.
-void ForEachTensorField(std::string_view model, size_t shortest,
-                        const std::function<void(const Reader&)>& use);
+struct StoredTensor {
+  std::string_view bytes;
+  std::string_view node;  // the one that has it as an attribute, if any
+};
+
+void ForEachTensor(std::string_view model, size_t shortest,
+                   const std::function<void(const StoredTensor&)>& use);
+
+// The model with other bytes for the tensors that `replace` returns some for, as views of `model`
+// and of `arena`.
+std::vector<std::string_view> ReplaceTensors(
+    std::string_view model, size_t shortest, Arena& arena,
+    const std::function<std::optional<std::string>(const StoredTensor&)>& replace);
 
 }  // namespace onnx_light::core::proto

@@ -10,6 +10,16 @@ namespace onnx_light::core::proto {
 
 void Malformed(const char* problem) { throw InvalidModel(std::string("not a valid ONNX model: ") + problem); }
 
+bool IsLfsPointer(std::string_view file) { return file.rfind("version https://git-lfs.", 0) == 0; }
+
+void RefuseLookalikes(std::string_view file) {
+  if (IsLfsPointer(file)) Malformed("it is a Git LFS pointer; fetch the model with `git lfs pull`");
+  // A flatbuffer: a small offset, then its identifier. A model can have the same letters there, in
+  // its producer's name, but not the zeros.
+  if (file.size() > 8 && file.substr(2, 6) == std::string_view("\0\0ORTM", 6))
+    Malformed("it is in onnxruntime's .ort format; use the .onnx file that it was made from");
+}
+
 Reader::Varint Reader::ReadLongVarint(const char* at, const char* end) {
   uint64_t value = 0;
   for (int shift = 0; shift < 70; shift += 7) {
@@ -25,14 +35,14 @@ const char* Reader::SkipGroup(uint32_t tag, const char* at, const char* end) {
   constexpr uint32_t kStartGroup = 3;
   constexpr uint32_t kEndGroup = 4;
   constexpr size_t kDeepestGroup = 100;
-  if ((tag & 7) != kStartGroup) Malformed("a field has an invalid wire type");
+  if ((tag & 7) != kStartGroup) Malformed(kOtherFormat);
   Reader reader({at, static_cast<size_t>(end - at)});
   for (std::vector<uint64_t> open{tag}; !open.empty();) {
     Reader ahead = reader;
     const uint64_t inner = ahead.read_varint();
     if ((inner & 7) == kStartGroup) {
       open.push_back(inner);
-      if (open.size() > kDeepestGroup) Malformed("groups are nested too deeply");
+      if (open.size() > kDeepestGroup) Malformed("groups are nested more than 100 deep, which is the limit");
     } else if (inner == open.back() - kStartGroup + kEndGroup) {
       open.pop_back();
     } else {

@@ -17,8 +17,15 @@ constexpr uint32_t Fixed64Tag(uint32_t number) { return number << 3 | 1; }
 constexpr uint32_t BytesTag(uint32_t number) { return number << 3 | 2; }
 constexpr uint32_t Fixed32Tag(uint32_t number) { return number << 3 | 5; }
 
+inline constexpr char kOtherFormat[] = "it is in another format, or damaged";
+
 // Throws InvalidModel.
 [[noreturn]] void Malformed(const char* problem);
+
+// What Git leaves in place of a large file that it has not downloaded.
+bool IsLfsPointer(std::string_view file);
+// Throws InvalidModel, with advice, for the files that are often mistaken for models.
+void RefuseLookalikes(std::string_view file);
 
 // Steps through the fields of one message.
 class Reader {
@@ -30,7 +37,7 @@ class Reader {
     if (at_ == end_) return false;
     start_ = at_;
     const uint64_t tag = read_varint();
-    if (tag < 8 || tag > UINT32_MAX) Malformed("a field has an invalid number");
+    if (tag < 8 || tag > UINT32_MAX) Malformed(kOtherFormat);
     tag_ = static_cast<uint32_t>(tag);
     const uint32_t type = tag_ & 7;
     if (type == 2) {

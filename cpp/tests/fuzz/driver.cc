@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <vector>
 
 #include "base/file.h"
@@ -22,7 +23,7 @@ fuzz::Random choices(0);
 Bytes current;
 
 void SaveCurrent() {
-  core::WriteFile("crash-input", {fuzz::View(current.data(), current.size())});
+  std::ofstream("crash-input", std::ios::binary) << fuzz::View(current.data(), current.size());
   std::fprintf(stderr, "The input is in %s\n", fs::absolute("crash-input").string().c_str());
 }
 

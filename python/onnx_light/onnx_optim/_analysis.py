@@ -126,7 +126,7 @@ def _dim(dim: int | str | None) -> int | str:
 
 def analyze_path(path: str, settings: Settings) -> Analysis:
     if _files.is_text(path):
-        return Analysis(core.analyze_bytes(_files.read_text_model(path), settings))
+        return Analysis(core.analyze_bytes(_files.read_model(path), {**settings, "model_path": path}))
     return Analysis(core.analyze_file(path, settings))
 
 

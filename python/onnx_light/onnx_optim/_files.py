@@ -7,28 +7,20 @@ from __future__ import annotations
 
 import os
 import stat
+import warnings
+from collections.abc import Callable
 
-from ._core import shape_inference as core
+from ._core import files as core
 
 TYPE_CHECKING = False  # without the cost of importing typing
 if TYPE_CHECKING:
-    from onnx import ModelProto
-
     from ._core import Settings
 
-_TEXT_FORMATS = {
-    **dict.fromkeys((".txtpb", ".textproto", ".prototxt", ".pbtxt"), "textproto"),
-    **dict.fromkeys((".json", ".onnxjson"), "json"),
-    **dict.fromkeys((".onnxtxt", ".onnxtext"), "onnxtxt"),
-}
+_LOSSES_SHOWN = 5
 
 
-def _text_format(path: str) -> str | None:
-    return _TEXT_FORMATS.get(os.path.splitext(path)[1].lower())
-
-
-def _folder(path: str) -> str:
-    return os.path.realpath(os.path.dirname(path))
+class LossyFormat(ValueError):
+    """The output is in a text format, and writing it would lose something."""
 
 
 def _read(path: str) -> bytes:
@@ -38,54 +30,49 @@ def _read(path: str) -> bytes:
         content = file.read()
     if not content:
         raise ValueError("not a valid ONNX model: the file is empty")
+    core.refuse_lookalikes(content)
     return content
 
 
 def is_text(path: str) -> bool:
-    return _text_format(path) is not None
-
-
-def read_text_model(path: str) -> bytes:
-    """Returns the model in binary form."""
-    from . import _text
-
-    return _text.parse(_read(path), _text_format(path) or "onnxtxt").SerializeToString()
+    return bool(core.text_format(path))
 
 
 def read_model(path: str) -> bytes:
-    return read_text_model(path) if is_text(path) else _read(path)
-
-
-def load(path: str) -> ModelProto:
-    """Returns the model with its external data."""
-    from onnx import load_external_data_for_model
-
-    from . import _messages
-
-    model = _messages.parse(read_model(path))
-    load_external_data_for_model(model, os.path.dirname(path))
-    return model
-
-
-def save(model: ModelProto, path: str) -> None:
+    """Returns the model in binary form."""
+    if not is_text(path):
+        return _read(path)
     from . import _text
 
-    form = _text_format(path)
-    core.write_file(path, _text.serialize(model, form) if form else model.SerializeToString())
+    return _text.parse(_read(path), core.text_format(path)).SerializeToString()
+
+
+def text_writer(source: str, target: str) -> Callable[[bytes], bytes] | None:
+    """What turns a binary model into the target's text, or refuses to. None for a binary target."""
+    form = core.text_format(target)
+    if not form:
+        return None
+    from . import _messages, _text
+
+    def to_text(model: bytes) -> bytes:
+        is_in_place = os.path.exists(target) and os.path.samefile(source, target)
+        if is_in_place and (line := _text.first_comment(_read(target), form)):
+            raise LossyFormat(
+                f"{target}: its comments would be lost, from line {line} on; name another output"
+            )
+        text, losses = _text.serialize(_messages.parse(model), form)
+        if losses:
+            named = ", ".join(losses[:_LOSSES_SHOWN]) + (" and more" if losses[_LOSSES_SHOWN:] else "")
+            raise LossyFormat(f"{target}: the {form} format would lose {named}; write a .onnx file")
+        return text
+
+    return to_text
 
 
 def infer_file(source: str, target: str, settings: Settings) -> tuple[int, int, int]:
     """Writes the annotated model. Returns how many values are exact, partly known and unknown."""
-    moves = _folder(source) != _folder(target)
-    if not (is_text(source) or is_text(target) or (moves and core.uses_external_data(source))):
-        return core.infer_file(source, target, settings)
-
-    from . import _external_data, _messages
-
-    annotated, summary = core.infer_bytes_with_summary(
-        read_model(source), {**settings, "folder": _folder(source)}
-    )
-    model = _messages.parse(annotated)
-    with _external_data.carried_along(model, source, target):
-        save(model, target)
+    content = read_model(source) if is_text(source) else None
+    summary, lost = core.infer_file(source, content, target, text_writer(source, target), settings)
+    for location in lost:
+        warnings.warn(f"{location!r} is outside the model's folder and is not copied", stacklevel=1)
     return summary

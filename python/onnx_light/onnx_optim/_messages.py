@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from google.protobuf.message import DecodeError, EncodeError
@@ -124,6 +124,15 @@ def without_weights(model: ModelProto) -> bytes:
     return light.SerializeToString()
 
 
+def nested_graphs(nodes: Iterable[NodeProto]) -> Iterator[GraphProto]:
+    """The subgraphs of these nodes, at any depth."""
+    for node in nodes:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield attribute.g
+                yield from nested_graphs(attribute.g.node)
+
+
 def parse(model: bytes) -> ModelProto:
     try:
         return ModelProto.FromString(model)
@@ -148,22 +157,33 @@ def serialize(model: ModelProto) -> bytes:
         return model.SerializeToString()
 
 
+def _reorder(graph: GraphProto, places: list[int]) -> None:
+    entries = list(graph.value_info)  # keeps their ids valid
+    place_of = dict(zip(map(id, entries), places, strict=True))
+    graph.value_info.sort(key=lambda entry: place_of[id(entry)])
+    del graph.value_info[: places.count(-1)]
+
+
 def annotate(model: ModelProto, settings: Settings) -> None:
-    """Annotates in place. An error leaves the model as it was."""
+    """Annotates in place. An error leaves the model as it was.
+
+    Only what changes is written, since a message never frees the memory of what it replaces.
+    """
     if not model.HasField("graph"):
         return
-    for place, interface, value_info in core.infer_patches(serialize(model), settings):
+    for way, inputs, outputs, kept, added, places in core.infer_changes(serialize(model), settings):
         graph = model.graph
-        for node, attribute in place:
+        for node, attribute in way:
             graph = graph.node[node].attribute[attribute].g
-        # Copied one by one, so that references to these messages stay part of the model.
-        patch = GraphProto.FromString(interface)
-        for old, new in zip(graph.input, patch.input, strict=False):
-            old.CopyFrom(new)
-        for old, new in zip(graph.output, patch.output, strict=True):
-            old.CopyFrom(new)
-        del graph.value_info[:]
-        graph.MergeFromString(value_info)
+        # Written one by one, so that references to these messages stay part of the model.
+        for index, value in inputs:
+            graph.input[index].ParseFromString(value)
+        for index, value in outputs:
+            graph.output[index].ParseFromString(value)
+        del graph.value_info[kept:]
+        graph.MergeFromString(added)
+        if places:
+            _reorder(graph, places)
 
 
 def annotated(model: ModelProto, settings: Settings) -> ModelProto:

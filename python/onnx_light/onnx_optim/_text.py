@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import re
+
 import onnx
 from google.protobuf import json_format, text_format
 from onnx import ModelProto
 
+from ._differences import differences
+
 _LONGEST_REASON = 300
+# Of each form that has comments: a string, which may hold a `#`, or the start of a comment.
+_STRING_OR_COMMENT = {
+    "onnxtxt": rb""""[^"\\]*(?:\\.[^"\\]*)*"|#""",
+    "textproto": rb""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#""",
+}
 
 
 def _reason(error: Exception) -> str:
@@ -45,11 +54,22 @@ def parse(content: bytes, form: str) -> ModelProto:
     return model
 
 
-def serialize(model: ModelProto, form: str) -> bytes:
-    content: bytes = onnx.serialization.registry.get(form).serialize_proto(model)
-    if form == "onnxtxt":
-        try:
-            parse(content, form)
-        except ValueError:
-            raise ValueError("ONNX's text syntax cannot express this model; use another extension") from None
-    return content
+def first_comment(content: bytes, form: str) -> int | None:
+    """The number of its line."""
+    if form not in _STRING_OR_COMMENT or b"#" not in content:
+        return None
+    starts = (
+        found.start()
+        for found in re.finditer(_STRING_OR_COMMENT[form], content, re.DOTALL)
+        if found[0] == b"#"
+    )
+    return next((content.count(b"\n", 0, start) + 1 for start in starts), None)
+
+
+def serialize(model: ModelProto, form: str) -> tuple[bytes, list[str]]:
+    """Returns the text, and what is lost when it is read back."""
+    try:
+        content: bytes = onnx.serialization.registry.get(form).serialize_proto(model)
+        return content, differences(model, parse(content, form))
+    except (ValueError, TypeError, RuntimeError, json_format.Error, onnx.shape_inference.InferenceError):
+        return b"", ["the whole model, which it cannot express"]

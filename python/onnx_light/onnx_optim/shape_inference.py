@@ -111,13 +111,19 @@ def infer_shapes_path(
     trust_declared: bool | None = None,
     trust_defaults: bool | None = None,
 ) -> None:
-    """Like `infer_shapes`, from file to file; in place without an `output_path`."""
+    """Like `infer_shapes`, from file to file; in place without an `output_path`.
+
+    Raises PermissionError for an output that is a symbolic link, is read-only or holds the model's
+    external data, and ValueError for a text format that would lose something.
+    """
     settings = _settings(check_type, strict_mode, trust_declared, trust_defaults)
     source, target = os.fspath(model_path), os.fspath(output_path)
     if not isinstance(source, str) or not isinstance(target, str):
         raise TypeError("infer_shapes_path takes paths as str or PathLike, not as bytes")
     try:
         _files.infer_file(source, target or source, settings)
+    except _files.LossyFormat:
+        raise
     except ValueError as error:
         raise InvalidModelFile(f"{source}: {error}") from error
     except OSError as error:

@@ -13,9 +13,10 @@ import onnx
 from onnx import GraphProto, ModelProto, NodeProto, TypeProto, ValueInfoProto, helper
 from onnx.shape_inference import InferenceError
 
-from . import _files, _messages
+from . import _messages, _weights
 from ._analysis import Analysis, analyze_model
-from .command import add_trust_flags
+from .command import add_trust_flags, output_path
+from .command.terminal import end_as_interrupted, printable
 
 if TYPE_CHECKING:
     from ._core import Settings
@@ -254,7 +255,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     flag = partial(parser.add_argument, action="store_true")
     add("--input", required=True, help="the model")
-    add("--output", help="where to write the annotated model")
+    add("--output", type=output_path, help="where to write the annotated model")
     flag("--auto_merge", help="take symbolic dims that meet in a broadcast to be equal")
     add("--int_max", type=int, default=_INT_MAX, help="accepted, and not needed")
     flag("--guess_output_rank", help="give unknown operators the type and rank of their first input")
@@ -272,7 +273,7 @@ def main(argv: Sequence[str] | None = None, **defaults: bool | None) -> None:
     logging.basicConfig(format="%(message)s", level=logging.INFO)
     try:
         model = SymbolicShapeInference.infer_shapes(
-            _files.load(given.input),
+            _weights.load(given.input),
             given.int_max,
             given.auto_merge,
             given.guess_output_rank,
@@ -281,18 +282,20 @@ def main(argv: Sequence[str] | None = None, **defaults: bool | None) -> None:
             trust_defaults=given.trust_defaults,
         )
         if given.output and given.save_as_external_data:
-            onnx.save(
+            _weights.save_with_external_data(
                 model,
+                given.input,
                 given.output,
-                save_as_external_data=True,
-                all_tensors_to_one_file=given.all_tensors_to_one_file,
+                one_file=given.all_tensors_to_one_file,
                 location=given.external_data_location,
-                size_threshold=given.external_data_size_threshold,
+                threshold=given.external_data_size_threshold,
             )
         elif given.output:
-            _files.save(model, given.output)
+            _weights.save(model, given.input, given.output)
+    except KeyboardInterrupt:
+        end_as_interrupted()
     except (OSError, ValueError, InferenceError, onnx.checker.ValidationError) as error:
-        sys.exit(f"{given.input}: {error}")
+        sys.exit(printable(f"{given.input}: {error}"))
 
 
 if __name__ == "__main__":

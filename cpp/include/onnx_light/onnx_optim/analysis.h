@@ -31,7 +31,7 @@ class Analysis {
  public:
   /// These throw as InferShapes does.
   static Analysis FromBytes(std::string model_bytes, const InferenceOptions& options = {});
-  /// Maps the file, and never reads its weights.
+  /// Never reads the weights. The result does not depend on the file afterwards.
   static Analysis FromPath(const std::filesystem::path& model_path, const InferenceOptions& options = {});
 
   Analysis(Analysis&&) noexcept;

@@ -37,8 +37,10 @@ std::string InferShapes(std::string_view model_bytes, const InferenceOptions& op
 /// Annotates in place.
 void InferShapes(ModelProto& model, const InferenceOptions& options = {});
 
-/// From file to file; in place without an `output_path`. A failure never damages a file.
-/// Also throws std::filesystem::filesystem_error.
+/// From file to file; in place without an `output_path`. Both are binary. External data is copied to
+/// where the output can load it. A failure never damages a file.
+/// Also throws std::filesystem::filesystem_error, as it does for an output that is a symbolic link, is
+/// read-only, holds the model's external data or is named as a text format.
 void InferShapesPath(const std::filesystem::path& model_path, const std::filesystem::path& output_path = {},
                      const InferenceOptions& options = {});
 

@@ -13,4 +13,4 @@ class Settings(TypedDict, total=False):
     dims: Mapping[str, int | str] | None
     input_shapes: Mapping[str, Sequence[int | str]] | None
     fallback_rule: Rule | None  # for operators that have no other
-    folder: str | PathLike[str] | None  # where small external tensors are read from
+    model_path: str | PathLike[str] | None  # of the file that the bytes came from, for its external tensors

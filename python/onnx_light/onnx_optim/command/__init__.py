@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 
-from .terminal import printable
+from .terminal import end_as_interrupted, printable
 
 TYPE_CHECKING = False  # importing typing would slow the start
 if TYPE_CHECKING:
@@ -21,14 +22,31 @@ _EXAMPLES = """examples:
 """
 
 
+def _is_name(text: str) -> bool:
+    """Whether it is a dim's name or a formula of names, and no mistyped number or list."""
+    operands = [part.strip() for part in re.split(r"[-+*/%()]", text)]
+    names = [part for part in operands if part and not part.isdecimal()]
+    is_list = re.search(r"\wx\d+x\w", text)  # as in Nx3xHxW
+    return bool(names) and not is_list and all(re.fullmatch(r"[^\W\d][\w.:]*", name) for name in names)
+
+
 def _dim(text: str) -> int | str:
-    text = text.strip()
-    if text in ("?", "-1"):
+    text = text.strip(" '\"")
+    if text in ("?", "-1", "None"):
         return ""
-    try:
+    if text.isdecimal() and int(text) < 2**63 - 1:
         return int(text)
-    except ValueError:
-        return text
+    if not _is_name(text):
+        raise argparse.ArgumentTypeError(
+            f"'{printable(text)}' is no size, name or ?; sizes are whole numbers, with commas between dims"
+        )
+    return text
+
+
+def output_path(text: str) -> str:
+    if text in ("", "-"):
+        raise argparse.ArgumentTypeError("give a file's name; a model is not written to standard output")
+    return text
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -45,7 +63,7 @@ def _dim_option(text: str) -> tuple[str, int | str]:
 
 def _input_option(text: str) -> tuple[str, list[int | str]]:
     name, value = _assignment(text)
-    value = value.strip("[]() ")
+    value = value.strip("[]() ").removesuffix(",")
     return name, [_dim(part) for part in value.split(",")] if value else []
 
 
@@ -80,7 +98,9 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     infer = add("infer", "write the model with a type and a shape for every value")
-    infer.add_argument("-o", "--output", metavar="OUT", help="where to write it (default: in place)")
+    infer.add_argument(
+        "-o", "--output", type=output_path, metavar="OUT", help="where to write it (default: in place)"
+    )
     infer.add_argument("--strict", action="store_true", help="fail on a bad node or a false annotation")
     show = add("show", "print each value's operator, type and shape, and the model's requirements")
     show.add_argument(
@@ -181,6 +201,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status = _dispatch(parser, arguments)
         sys.stdout.flush()
+    except KeyboardInterrupt:
+        end_as_interrupted()
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import os
 import random
 import re
 from collections.abc import Iterator
@@ -12,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import onnx
 
-from .. import _files, _messages
+from .. import _files, _weights
 from .._analysis import Analysis
 from .._core import shape_inference as core
+from .._messages import nested_graphs
 from ..expressions import evaluate_expression
 from .outputs import Feeds, compare_outputs
-from .runtime import nested_nodes, open_session, reason
+from .runtime import open_session, reason
 from .terminal import printable
 
 if TYPE_CHECKING:
@@ -67,8 +67,7 @@ def _size_choices(analysis: Analysis) -> Iterator[dict[str, int]]:
 def _unannotated(original: onnx.ModelProto, analysis: Analysis) -> onnx.ModelProto:
     """A copy that takes inputs of any size, and that no annotation sways."""
     model = copy.deepcopy(original)
-    attributes = (attribute for node in nested_nodes(model.graph.node) for attribute in node.attribute)
-    for graph in model.graph, *(attribute.g for attribute in attributes if attribute.HasField("g")):
+    for graph in model.graph, *nested_graphs(model.graph.node):
         del graph.value_info[:]
         for output in graph.output:
             if output.type.HasField("tensor_type"):
@@ -111,7 +110,7 @@ def _differences(analysis: Analysis, sizes: dict[str, int], results: dict[str, A
 
 
 def _compare_shapes(
-    original: onnx.ModelProto, path: str, analysis: Analysis
+    original: onnx.ModelProto, folder: str, analysis: Analysis
 ) -> tuple[dict[str, Feeds], bool]:
     """Prints a line for each run. Returns those that succeed, by label, and whether a value differs."""
     names = [row.name for row in analysis.values if row.op_type and analysis.dtype(row.name) in _NUMPY_TYPES]
@@ -120,7 +119,7 @@ def _compare_shapes(
     model = _unannotated(original, analysis)
     del model.graph.output[:]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    runtime = open_session(model, path, optimized=False)
+    runtime = open_session(model, folder, optimized=False)
     runs = {}
     failed = differing = 0
     for sizes in _size_choices(analysis):
@@ -150,10 +149,10 @@ def _compare_shapes(
 def check(path: str, analysis: Analysis, settings: Settings) -> int:
     """Returns 1 if a shape or an output differs, and raises if no run succeeds."""
     content = _files.read_model(path)
-    original = _messages.parse(content)
-    runs, is_wrong = _compare_shapes(original, path, analysis)
+    original, folder = _weights.located(path, content)
+    runs, is_wrong = _compare_shapes(original, folder, analysis)
     if settings["dims"] or settings["input_shapes"]:  # as it stands, it may refuse these sizes
         original = _unannotated(original, analysis)
-    annotated = _messages.parse(core.infer_bytes(content, {**settings, "folder": os.path.dirname(path)}))
+    annotated, _ = _weights.located(path, core.infer_bytes(content, {**settings, "model_path": path}))
     has_halves = any(analysis.dtype(name) in _HALF_TYPES for name in analysis.names)
-    return int(compare_outputs(original, annotated, path, runs, has_halves=has_halves) or is_wrong)
+    return int(compare_outputs(original, annotated, folder, runs, has_halves=has_halves) or is_wrong)

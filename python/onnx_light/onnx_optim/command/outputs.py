@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import onnx
 
-from .runtime import nested_nodes, open_session, reason
+from .._messages import nested_graphs
+from .runtime import open_session, reason
 from .terminal import printable
 
 Feeds = dict[str, Any]
@@ -31,8 +32,9 @@ _NOISE_FACTOR = 4
 
 
 def _fix_seeds(model: onnx.ModelProto) -> None:
-    bodies = model.graph.node, *(function.node for function in model.functions)
-    for seed, node in enumerate(nested_nodes(node for body in bodies for node in body)):
+    nodes = [*model.graph.node, *(node for function in model.functions for node in function.node)]
+    nodes += [node for graph in nested_graphs(nodes) for node in graph.node]
+    for seed, node in enumerate(nodes):
         if node.domain not in ("", "ai.onnx") or any(given.name == "seed" for given in node.attribute):
             continue
         if node.op_type in _RANDOM:
@@ -42,10 +44,10 @@ def _fix_seeds(model: onnx.ModelProto) -> None:
 
 
 def _outcomes(
-    model: onnx.ModelProto, path: str, runs: Mapping[str, Feeds], optimized: bool
+    model: onnx.ModelProto, folder: str, runs: Mapping[str, Feeds], optimized: bool
 ) -> Iterator[_Outcome]:
     try:
-        session = open_session(model, path, optimized=optimized)
+        session = open_session(model, folder, optimized=optimized)
     except Exception as error:  # onnxruntime's exceptions share no narrower base
         yield from (RuntimeError(f"does not load: {reason(error)}") for _ in runs)
         return
@@ -94,7 +96,7 @@ def _findings(
 def compare_outputs(
     original: onnx.ModelProto,
     annotated: onnx.ModelProto,
-    path: str,
+    folder: str,
     runs: Mapping[str, Feeds],
     *,
     has_halves: bool,
@@ -103,7 +105,7 @@ def compare_outputs(
     _fix_seeds(original)
     _fix_seeds(annotated)
     rounding = _HALF_ROUNDING if has_halves else _ROUNDING
-    expected = {optimized: list(_outcomes(original, path, runs, optimized)) for optimized in (False, True)}
+    expected = {optimized: list(_outcomes(original, folder, runs, optimized)) for optimized in (False, True)}
     is_harmed = False
     for optimized, outcomes in expected.items():
         level = f"optimizations {'on' if optimized else 'off'}"
@@ -111,7 +113,7 @@ def compare_outputs(
             print(f"{level}: the original {outcomes[0]}")
             continue
         findings: dict[str, str] = {}
-        actual = _outcomes(annotated, path, runs, optimized)
+        actual = _outcomes(annotated, folder, runs, optimized)
         for label, theirs, otherwise, ours in zip(
             runs, outcomes, expected[not optimized], actual, strict=True
         ):

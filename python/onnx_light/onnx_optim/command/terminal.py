@@ -18,6 +18,14 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def end_as_interrupted() -> None:
+    """Ends the process by the signal itself, so that a shell's loop stops too, and without a traceback."""
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGINT)
+
+
 def _shortened(name: str, width: int) -> str:
     # The end of a name says the most.
     return name if len(name) <= width else "..." + name[len(name) - width + 3 :]
