@@ -1,140 +1,207 @@
-#include "inference/analysis.h"
+#include "analysis.h"
 
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
-#include "bindings.h"
+#include "analysis/causes.h"
+#include "analysis/conditions.h"
 #include "gil.h"
+#include "values/real.h"
 
 namespace onnx_light::bindings {
 namespace {
 
-using core::Analysis;
+using core::Dim;
+using core::Located;
+using core::Slot;
 
 // Whether it may be what ToText made of a name that is not UTF-8.
 bool IsEscaped(std::string_view name) { return name.find("\\x") != std::string_view::npos; }
 
-const core::Slot& Find(const Analysis& analysis, std::string_view name) {
-  try {
-    return analysis.value(name);
-  } catch (const std::out_of_range& error) {
-    for (const core::Slot* value : analysis.values()) {
-      if (IsEscaped(name) && ToText(value->name).equal(ToText(name))) return *value;
-    }
-    throw py::key_error(ToText(error.what()));
-  }
-}
-
-Analysis::Sizes UnderOwnNames(Analysis& analysis, Analysis::Sizes sizes) {
-  const auto is_escaped = [](const auto& entry) { return IsEscaped(entry.first); };
-  if (std::none_of(sizes.begin(), sizes.end(), is_escaped)) return sizes;
-  for (const std::string& name : analysis.input_dims()) {
-    if (const auto given = sizes.find(ToText(name)); given != sizes.end()) sizes.emplace(name, given->second);
-  }
-  return sizes;
-}
-
-py::object ToShape(const Analysis::Dimensions& dims) {
-  if (!dims) return py::none();
-  py::tuple shape(dims->size());
-  for (size_t axis = 0; axis < dims->size(); ++axis) {
-    const auto* text = std::get_if<std::string>(&(*dims)[axis]);
-    shape[axis] = text ? ToText(*text) : py::cast((*dims)[axis]);
-  }
-  return shape;
-}
-
-py::list NamesOf(const std::vector<const core::Slot*>& values) {
+py::list NamesOf(const std::vector<const Slot*>& values) {
   py::list names;
-  for (const core::Slot* value : values) names.append(ToText(value->name));
+  for (const Slot* value : values) names.append(ToText(value->name));
   return names;
 }
 
-// The node's name and operator, and how messages call it.
+struct Graph {
+  core::Analysis& analysis() const { return held->analysis; }
+
+  Located find(std::string_view name) const {
+    try {
+      return analysis().find(*scope, name);
+    } catch (const std::out_of_range& error) {
+      for (const Slot* value : IsEscaped(name) ? ValuesOf(*scope) : std::vector<const Slot*>()) {
+        if (ToText(value->name).equal(ToText(name))) return {scope, value};
+      }
+      throw py::key_error(ToText(error.what()));
+    }
+  }
+
+  // Numbers, formulas as text, and None.
+  py::tuple spelt(core::Span<Dim> dims, bool are_floats = false) const {
+    py::tuple items(dims.size());
+    for (size_t i = 0; i < items.size(); ++i) {
+      const Dim dim = dims[static_cast<int64_t>(i)];
+      if (dim.is_formula()) {
+        items[i] = ToText(analysis().model().types().text(dim));
+      } else {
+        items[i] = dim.is_int() && !are_floats ? py::cast(dim.constant()) : py::cast(core::NumberOf(dim));
+      }
+    }
+    return items;
+  }
+  py::object shape(const core::Value& known) const {
+    return known.has_rank() ? py::object(spelt(known.shape())) : py::none();
+  }
+  py::object contents(Located value) const {
+    const std::optional<core::Dims> elements = analysis().contents(value);
+    return elements ? py::object(spelt(*elements, IsFloat(value.slot->value.dtype()))) : py::none();
+  }
+
+  py::list rows() const {
+    py::list rows;
+    for (const Slot* slot : ValuesOf(*scope)) {
+      const core::Step* step = scope->producer(*slot);
+      const core::Value known = analysis().known({scope, slot});
+      rows.append(py::make_tuple(ToText(slot->name), ToText(step ? step->node->op_type : ""),
+                                 ToText(TypeName(known)), ToText(Text(known)), shape(known),
+                                 contents({scope, slot})));
+    }
+    return rows;
+  }
+
+  py::dict evaluate(const core::Sizes& given) const {
+    const core::Sizes sizes = held->own_sizes(given);
+    core::Evaluator at_sizes(sizes);
+    py::dict shapes;
+    for (const Slot* slot : ValuesOf(*scope)) {
+      const std::optional<core::Dims> dims = analysis().evaluate({scope, slot}, at_sizes);
+      shapes[ToText(slot->name)] = dims ? py::object(spelt(*dims)) : py::none();
+    }
+    return shapes;
+  }
+
+  std::shared_ptr<HeldAnalysis> held;
+  const core::Scope* scope;
+};
+
+void BindGraph(py::module_& module) {
+  using Name = std::string_view;
+  py::class_<Graph>(module, "Graph")
+      .def("path", [](const Graph& self) { return ToText(PathOf(*self.scope)); })
+      .def("runs",
+           [](const Graph& self) {
+             const Dim runs = self.analysis().runs(*self.scope);
+             return runs.is_known() ? self.held->to_python(runs) : py::none();
+           })
+      .def("names", [](const Graph& self) { return NamesOf(ValuesOf(*self.scope)); })
+      .def("shape",
+           [](const Graph& self, Name name) { return self.shape(self.analysis().known(self.find(name))); })
+      .def("dims",
+           [](const Graph& self, Name name) {
+             const core::Value known = self.analysis().known(self.find(name));
+             return known.has_rank() ? py::object(self.held->to_python(known.shape())) : py::none();
+           })
+      .def("dtype",
+           [](const Graph& self, Name name) {
+             const core::Value& value = self.find(name).slot->value;
+             return value.is_tensor() ? static_cast<int32_t>(value.dtype()) : 0;
+           })
+      .def("contents", [](const Graph& self, Name name) { return self.contents(self.find(name)); })
+      .def("rows", &Graph::rows)
+      .def("evaluate", &Graph::evaluate)
+      .def("explain", [](const Graph& self, Name name) {
+        py::list lines;
+        for (const core::RootCause* cause : self.analysis().explain(self.find(name)))
+          lines.append(ToText(Describe(*cause)));
+        return lines;
+      });
+}
+
+py::tuple RequirementFields(HeldAnalysis& held, size_t index) {
+  const core::Requirements& all = held.analysis.requirements();
+  const core::Demand& demand = all.all()[index];
+  core::DimTable& table = held.analysis.workspace().table;
+  const py::str condition = ToText(ConditionText(demand, all, table));
+  return py::tuple(
+      py::make_tuple(condition) + NodeFields(demand.need.node) +
+      py::make_tuple(KindName(demand.need.kind), held.to_python(core::Dims{demand.need.a, demand.need.b}),
+                     ToText(WhenText(*demand.region, all, table)), ToText(PathOf(*demand.region->scope))));
+}
+
+template <class Source>
+std::shared_ptr<HeldAnalysis> Analyze(Source source, const py::dict& keywords) {
+  core::Settings settings = ToSettings(keywords);
+  const WithoutGil released;
+  return std::make_shared<HeldAnalysis>(std::move(source), std::move(settings));
+}
+
+}  // namespace
+
+core::Sizes HeldAnalysis::own_sizes(core::Sizes sizes) const {
+  const auto is_escaped = [](const auto& entry) { return IsEscaped(entry.first); };
+  if (std::any_of(sizes.begin(), sizes.end(), is_escaped)) {
+    for (const core::Atom* symbol : analysis.input_dims()) {
+      if (auto given = sizes.extract(ToText(symbol->name))) sizes.emplace(symbol->name, given.mapped());
+    }
+  }
+  analysis.check(sizes);
+  return sizes;
+}
+
 py::tuple NodeFields(const core::proto::Node* node) {
   if (!node) return py::make_tuple("", "", "");
   return py::make_tuple(ToText(node->name), ToText(node->op_type), ToText(core::DescribeNode(*node)));
 }
 
-py::tuple OriginFields(const core::Origin& origin) {
-  return py::make_tuple(core::CauseName(origin.cause), NodeFields(origin.node),
-                        ToText(core::DescribeOrigin(origin)));
-}
-
-template <class Source>
-std::unique_ptr<Analysis> Analyze(const Source& source, const py::dict& keywords) {
-  core::Settings settings = ToSettings(keywords);
-  const WithoutGil released;
-  return std::make_unique<Analysis>(source, std::move(settings));
-}
-
-}  // namespace
-
 void BindAnalysis(py::module_ module) {
-  py::class_<Analysis>(module, "Analysis")
-      .def("names", [](const Analysis& self) { return NamesOf(self.values()); })
-      .def("inputs", [](const Analysis& self) { return NamesOf(self.inputs()); })
+  BindGraph(module);
+  AnalysisClass analysis(module, "Analysis");
+  analysis
+      .def("main",
+           [](const std::shared_ptr<HeldAnalysis>& self) { return Graph{self, &self->analysis.main()}; })
+      .def("graphs",
+           [](const std::shared_ptr<HeldAnalysis>& self) {
+             py::list graphs;
+             for (const core::Scope* scope : self->analysis.graphs()) {
+               if (scope->caller) graphs.append(Graph{self, scope});
+             }
+             return graphs;
+           })
+      .def("inputs", [](const HeldAnalysis& self) { return NamesOf(self.analysis.inputs()); })
       .def("input_dims",
-           [](Analysis& self) {
+           [](const HeldAnalysis& self) {
              py::list names;
-             for (const std::string& name : self.input_dims()) names.append(ToText(name));
+             for (const core::Atom* symbol : self.analysis.input_dims()) names.append(ToText(symbol->name));
              return names;
            })
-      .def("shape",
-           [](Analysis& self, std::string_view name) { return ToShape(self.shape(Find(self, name))); })
-      .def("dtype",
-           [](const Analysis& self, std::string_view name) {
-             const core::Value& value = Find(self, name).value;
-             return value.is_tensor() ? static_cast<int32_t>(value.dtype()) : 0;
-           })
-      .def("rows",
-           [](Analysis& self) {
-             py::list rows;
-             for (const core::Slot* value : self.values()) {
-               const core::proto::Node* node = self.producer(*value);
-               rows.append(py::make_tuple(ToText(value->name), ToText(node ? node->op_type : ""),
-                                          ToText(core::TypeName(value->value)),
-                                          ToText(self.type_text(*value)), ToShape(self.shape(*value))));
-             }
-             return rows;
-           })
-      .def("evaluate",
-           [](Analysis& self, const Analysis::Sizes& sizes) {
-             py::list shapes;
-             for (const Analysis::Dimensions& dims : self.evaluate(UnderOwnNames(self, sizes)))
-               shapes.append(ToShape(dims));
-             return shapes;
-           })
       .def("requirements",
-           [](const Analysis& self) {
+           [](HeldAnalysis& self) {
              py::list listed;
-             for (const auto& [text, node] : self.requirements())
-               listed.append(py::make_tuple(ToText(text), NodeFields(node)));
+             for (const size_t index : self.analysis.requirements().needs())
+               listed.append(RequirementFields(self, index));
              return listed;
            })
       .def("violations",
-           [](Analysis& self, const Analysis::Sizes& sizes) {
-             return self.violations(UnderOwnNames(self, sizes));
+           [](HeldAnalysis& self, const core::Sizes& sizes) {
+             py::list broken;
+             for (const size_t index : self.analysis.violations(self.own_sizes(sizes)))
+               broken.append(RequirementFields(self, index));
+             return broken;
            })
-      .def("explain",
-           [](Analysis& self, std::string_view name) {
-             py::list origins;
-             for (const core::Origin& origin : self.explain(Find(self, name)))
-               origins.append(OriginFields(origin));
-             return origins;
-           })
-      .def("root_causes", [](Analysis& self) {
+      .def("causes", [](HeldAnalysis& self) {
         py::list causes;
-        for (const auto& [origin, affected] : self.root_causes())
-          causes.append(py::make_tuple(OriginFields(origin), NamesOf(affected)));
+        for (const core::RootCause& cause : self.analysis.causes()) {
+          py::list names;
+          for (const Located value : cause.affected) names.append(ToText(value.slot->name));
+          const py::tuple node = NodeFields(cause.origin.node);
+          causes.append(py::make_tuple(CauseName(cause.origin.cause), node[0], node[1],
+                                       ToText(Describe(cause)), names));
+        }
         return causes;
       });
-  module.def(
-      "analyze_bytes",
-      [](const py::bytes& model, const py::dict& settings) {
-        return Analyze(std::string_view(model), settings);
-      },
-      py::keep_alive<0, 1>());
+  module.def("analyze_bytes", &Analyze<std::string>);
   module.def("analyze_file", &Analyze<std::filesystem::path>);
 }
 

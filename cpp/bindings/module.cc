@@ -1,6 +1,6 @@
 #include <pybind11/stl/filesystem.h>
 
-#include "bindings.h"
+#include "dim.h"
 #include "gil.h"
 #include "onnx_light/errors.h"
 
@@ -41,6 +41,7 @@ PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(Translate);
   BindRegistry(module.def_submodule("registry"));
   BindExpressions(module.def_submodule("expressions"));
+  BindDim(module);
   BindAnalysis(module.def_submodule("analysis"));
   BindContext(module.def_submodule("context"));
   BindFiles(module.def_submodule("files"));

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "bindings.h"
+#include "dim.h"
 #include "gil.h"
-#include "inference/annotator.h"
 #include "values/real.h"
+#include "writer/type_writer.h"
 
 namespace onnx_light::bindings {
 namespace {
@@ -18,14 +18,8 @@ using core::Value;
 std::atomic<bool> has_rules{false};
 
 // One call of a rule. Python may keep it, and the dims that hold it, after the inference is gone.
-class Call : public std::enable_shared_from_this<Call> {
+class Call : public DimHome {
  public:
-  struct HeldDim {
-    std::shared_ptr<Call> call;
-    Dim dim;
-    std::string text;
-  };
-
   explicit Call(OpContext& op) : op_(&op) {}
   void end() { op_ = nullptr; }
 
@@ -34,33 +28,8 @@ class Call : public std::enable_shared_from_this<Call> {
     return *op_;
   }
 
-  py::object to_python(Dim dim) {
-    if (dim.is_int()) return py::int_(dim.constant());
-    return py::cast(HeldDim{shared_from_this(), dim, core::Print(dim)});
-  }
-  py::tuple to_python(core::Span<Dim> dims) {
-    py::list items;
-    for (const Dim dim : dims) items.append(to_python(dim));
-    return {items};
-  }
-
-  Dim to_dim(py::handle given) const {
-    if (given.is_none()) return Dim::Unknown();
-    if (py::isinstance<HeldDim>(given)) {
-      const auto& held = given.cast<const HeldDim&>();
-      if (held.call.get() != this)
-        throw std::runtime_error("a dim belongs to the call of the rule that made it");
-      return held.dim;
-    }
-    const int64_t number = PyLong_AsLongLong(given.ptr());
-    if (number == -1 && PyErr_Occurred()) throw py::error_already_set();
-    return number;
-  }
-  core::Dims to_dims(py::handle given) const {
-    core::Dims dims;
-    for (const py::handle item : given) dims.push_back(to_dim(item));
-    return dims;
-  }
+  void require_alive() const override { op(); }
+  bool can_end() const override { return true; }
 
   py::list inputs() {
     py::list listed;
@@ -125,8 +94,6 @@ class Call : public std::enable_shared_from_this<Call> {
   std::map<std::string_view, Dim> spelled_;
 };
 
-using HeldDim = Call::HeldDim;
-
 // Inferences may end on a thread that does not hold the GIL.
 std::shared_ptr<py::object> Share(py::object object) {
   return {new py::object(std::move(object)), [](py::object* held) {
@@ -142,37 +109,6 @@ void Apply(const py::object& rule, OpContext& op) {
   const std::unique_ptr<Call, void (*)(Call*)> ender(call.get(), [](Call* ended) { ended->end(); });
   const py::object problem = CallPython(rule, py::make_tuple(call));
   if (!problem.is_none()) op.fail(problem.cast<std::string>());
-}
-
-void BindDim(py::module_& module) {
-  using Operation = Dim (*)(Dim, Dim);
-  const std::pair<const char*, Operation> operations[] = {
-      {"add", core::operator+},     {"sub", core::operator-}, {"mul", core::operator*},
-      {"floordiv", core::FloorDiv}, {"mod", core::Mod},
-  };
-  py::class_<HeldDim> dim(module, "Dim", py::module_local());
-  for (const auto& [name, operation] : operations) {
-    for (const bool reflected : {false, true}) {
-      dim.def(core::Text(reflected ? "__r" : "__", name, "__").c_str(),
-              [operation = operation, reflected](const HeldDim& self, py::handle other) {
-                self.call->op();
-                const Dim operand = self.call->to_dim(other);
-                return self.call->to_python(reflected ? operation(operand, self.dim)
-                                                      : operation(self.dim, operand));
-              });
-    }
-  }
-  dim.def("__neg__", [](py::handle self) { return py::int_(0) - self; })
-      .def("__repr__", [](const HeldDim& self) { return ToText(self.text); })
-      .def("__hash__", [](const HeldDim& self) { return self.dim.hash(); })
-      .def(
-          "__eq__",
-          [](const HeldDim& a, const HeldDim& b) {
-            return a.call == b.call && a.dim == b.dim && a.dim.is_known();
-          },
-          py::is_operator())
-      .def("__bool__",
-           [](const HeldDim&) -> bool { throw py::type_error("a symbolic dim may or may not be 0"); });
 }
 
 }  // namespace
@@ -195,7 +131,6 @@ std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check
 
 void BindRules(py::module_ module) {
   module.def("set_has_rules", [](bool value) { has_rules = value; });
-  BindDim(module);
   py::class_<Call, std::shared_ptr<Call>>(module, "Call", py::module_local())
       .def("describe", [](Call& call) { return ToText(core::DescribeNode(call.op().node())); })
       .def("node",

@@ -94,7 +94,14 @@ void BindShapeInference(py::module_ module) {
     WithoutGilIfLong(bytes.size(), [&] { inferred.emplace(bytes, std::move(settings)).patches(); });
     py::list listed;
     ListChanges(inferred->graph(), inferred->patches(), py::tuple(), listed);
-    return listed;
+    py::dict functions;
+    for (const core::proto::Function& function : inferred->model().functions) {
+      const std::string changed =
+          core::proto::Joined(core::proto::SplicedModel(function, inferred->patches()).pieces());
+      if (changed != function.body.bytes)
+        functions[py::int_(&function - inferred->model().functions.begin())] = py::bytes(changed);
+    }
+    return py::make_tuple(listed, functions);
   });
 }
 

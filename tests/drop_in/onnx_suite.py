@@ -71,7 +71,8 @@ def run(tests):
     )
     outcomes = Outcomes()
     options = "--tb=line", "-c", os.devnull, f"--rootdir={tests}", "-p", "no:cacheprovider", "-qq", "-rN"
-    with patch(), open(os.devnull, "w") as silence, contextlib.redirect_stdout(silence):
+    # The tests list their constants as inputs.
+    with patch(trust_defaults=True), open(os.devnull, "w") as silence, contextlib.redirect_stdout(silence):
         status = pytest.main([*options, *files], plugins=[outcomes])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         sys.exit(f"pytest could not run the tests in {tests}: {status!r}")

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from one_node import QUANTIZATION, described, exact, model_of
-from oracle import Runner, assert_exact
+from oracle import RunError, Runner, assert_exact
 
 IDS = "int32[B,S] ids, float[9,4] w, float[16,4] p, float[4] g"
 NOT_EMPTY = [{"B": 1, "S": 1, "N": 1}, {"B": 2, "S": 5, "N": 3}, {"B": 3, "S": 2, "N": 7}]
@@ -115,7 +115,6 @@ def test_exact(inputs, node):
         ("float[B,S] x", "y = ExpandDims(x, axis)", "int32 axis = {1}"),
         ("float[B,S] x", "y = Pad(x, pads)", "int64[4] pads = {1, 0, 2, 3}"),
         ("float[B,S] x", "y = Pad(x, pads)", "int64[1,4] pads = {1, 0, 2, 3}"),
-        ("float[B,32] a, uint8[63] b", "y = MatMulFpQ4(a, b, dims)", "int64[2] dims = {32, 3}"),
         ("float[N] x", "n = Size(x)\ny = Range(two, n)", "int64 two = {2}"),
         ("float[N] x", "n = Shape(x)\ny = Range(two, n, two)", "int64[1] two = {2}"),
         (
@@ -127,6 +126,15 @@ def test_exact(inputs, node):
 )
 def test_exact_with_constants(inputs, node, constants):
     exact(inputs, node, constants)
+
+
+def test_a_product_with_packed_weights():
+    try:
+        exact("float[B,32] a, uint8[63] b", "y = MatMulFpQ4(a, b, dims)", "int64[2] dims = {32, 3}")
+    except RunError as error:
+        if "not yet supported on this hardware" not in str(error):
+            raise
+        pytest.skip("onnxruntime has this kernel only for some processors")
 
 
 @pytest.mark.parametrize(

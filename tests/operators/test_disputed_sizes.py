@@ -80,4 +80,5 @@ def test_the_standard_decides_what_onnxruntime_refuses():
     ],
 )
 def test_a_fault_of_another_tool_is_no_dispute(text, opset, size):
-    assert exact(text, opset)["y"][-1] == size
+    """The size is written as text where onnx's checker would refuse the number."""
+    assert int(exact(text, opset)["y"][-1]) == size

@@ -4,6 +4,7 @@ import copy
 
 from oracle import backend_cases, judge, ours
 from oracle.engines import onnx_own
+from oracle.runtime import subgraphs
 
 # onnxruntime runs these at sizes that the standard rules out, or gives another size.
 LEFT_OPEN = {"AveragePool", "NegativeLogLikelihoodLoss", "PRelu"}
@@ -36,7 +37,9 @@ def test_no_less_than_onnx():
     for case in one_case_of_each_form():
         model, run = backend_cases.prepare(case, "static")
         for variant in withheld(model):
-            found = judge(ours(variant, strict_mode=True), [run])
+            # onnx believes what a body declares.
+            trust = True if subgraphs(variant.graph.node[0]) else None
+            found = judge(ours(variant, strict_mode=True, trust_declared=trust), [run])
             assert not found.having("wrong"), case.name
             theirs = judge(onnx_own(variant), [run])
             assert set(theirs.having("exact")) <= set(found.having("exact")), case.name

@@ -1,19 +1,29 @@
 #include "onnx_light/onnx_optim/analysis.h"
 
+#include "analysis/causes.h"
+#include "analysis/conditions.h"
 #include "api/conversions.h"
-#include "inference/analysis.h"
+#include "api/symbolic_dims.h"
 
 namespace onnx_light::onnx_optim {
 namespace {
 
-OptimShape PublicShape(const core::Analysis::Dimensions& sizes) {
-  if (!sizes) return OptimShape::UnknownRank();
-  std::vector<OptimDim> dims(sizes->size());
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (const auto* number = std::get_if<int64_t>(&(*sizes)[axis])) dims[axis] = *number;
-    if (const auto* formula = std::get_if<std::string>(&(*sizes)[axis])) dims[axis] = *formula;
-  }
-  return dims;
+OptimShape PublicShape(const std::optional<core::Dims>& dims, core::Analysis& analysis) {
+  if (!dims) return OptimShape::UnknownRank();
+  std::vector<OptimDim> shape;
+  for (const core::Dim dim : *dims) shape.push_back(PublicDim(dim, analysis.model().types()));
+  return shape;
+}
+
+std::optional<core::Dims> DimsOf(const core::Value& value) {
+  return value.has_rank() ? std::optional<core::Dims>(value.shape()) : std::nullopt;
+}
+
+std::vector<std::string> NamesOf(const std::vector<const core::Slot*>& values) {
+  std::vector<std::string> names;
+  names.reserve(values.size());
+  for (const core::Slot* value : values) names.emplace_back(value->name);
+  return names;
 }
 
 std::string NameOf(const core::proto::Node* node) {
@@ -25,80 +35,125 @@ std::string OperatorOf(const core::proto::Node* node) {
   return node ? std::string(node->op_type) : std::string();
 }
 
-Requirement PublicRequirement(const core::Analysis::Condition& condition) {
-  return {condition.text, NameOf(condition.node), OperatorOf(condition.node)};
+std::vector<Requirement> PublicRequirements(const std::vector<size_t>& indices, core::Analysis& analysis) {
+  const core::Requirements& all = analysis.requirements();
+  core::DimTable& table = analysis.workspace().table;
+  std::vector<Requirement> listed;
+  for (const size_t index : indices) {
+    const auto& [need, region] = all.all()[index];
+    listed.push_back({ConditionText(all.all()[index], all, table), NameOf(need.node), OperatorOf(need.node),
+                      std::string(KindName(need.kind)), Outer(need.a), Outer(need.b),
+                      WhenText(*region, all, table), PathOf(*region->scope)});
+  }
+  return listed;
+}
+
+Explanation PublicCause(const core::RootCause& cause) {
+  const core::Origin& origin = cause.origin;
+  return {std::string(CauseName(origin.cause)), std::string(origin.value), NameOf(origin.node),
+          OperatorOf(origin.node), Describe(cause)};
 }
 
 }  // namespace
 
-struct Analysis::State {
-  State(std::string model, core::Settings settings)
-      : bytes(std::move(model)), analysis(std::string_view(bytes), std::move(settings)) {}
-  State(const std::filesystem::path& path, core::Settings settings) : analysis(path, std::move(settings)) {}
+GraphAnalysis::GraphAnalysis(std::shared_ptr<core::Analysis> analysis, const core::Scope& graph)
+    : analysis_(std::move(analysis)), graph_(&graph) {}
 
-  std::string bytes;
-  core::Analysis analysis;
-};
+std::string GraphAnalysis::Path() const { return PathOf(*graph_); }
+SymbolicDim GraphAnalysis::Runs() const { return Outer(analysis_->runs(*graph_)); }
+std::vector<std::string> GraphAnalysis::Names() const { return NamesOf(ValuesOf(*graph_)); }
 
-Analysis::Analysis(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Analysis::Analysis(Analysis&&) noexcept = default;
-Analysis& Analysis::operator=(Analysis&&) noexcept = default;
-Analysis::~Analysis() = default;
-
-Analysis Analysis::FromBytes(std::string model_bytes, const InferenceOptions& options) {
-  return Analysis(std::make_unique<State>(std::move(model_bytes), core::SettingsFor(options)));
+std::string GraphAnalysis::Producer(std::string_view name) const {
+  const auto [graph, slot] = analysis_->find(*graph_, name);
+  const core::Step* step = graph->producer(*slot);
+  return OperatorOf(step ? step->node : nullptr);
 }
 
-Analysis Analysis::FromPath(const std::filesystem::path& model_path, const InferenceOptions& options) {
-  return Analysis(std::make_unique<State>(model_path, core::SettingsFor(options)));
+TensorType GraphAnalysis::Dtype(std::string_view name) const {
+  return PublicType(analysis_->find(*graph_, name).slot->value);
 }
 
-std::vector<std::string> Analysis::Names() const {
-  std::vector<std::string> names;
-  for (const core::Slot* value : state_->analysis.values()) names.emplace_back(value->name);
-  return names;
+std::string GraphAnalysis::TypeText(std::string_view name) const {
+  return Text(analysis_->known(analysis_->find(*graph_, name)));
 }
 
-std::vector<std::string> Analysis::InputDims() const { return state_->analysis.input_dims(); }
-
-TensorType Analysis::Dtype(std::string_view name) const {
-  return PublicType(state_->analysis.value(name).value);
+OptimShape GraphAnalysis::Shape(std::string_view name) const {
+  return PublicShape(DimsOf(analysis_->known(analysis_->find(*graph_, name))), *analysis_);
 }
 
-OptimShape Analysis::Shape(std::string_view name) const {
-  return PublicShape(state_->analysis.shape(state_->analysis.value(name)));
+std::optional<SymbolicShape> GraphAnalysis::Dims(std::string_view name) const {
+  const std::optional<core::Dims> dims = DimsOf(analysis_->known(analysis_->find(*graph_, name)));
+  return dims ? std::optional(Outer(dims->span())) : std::nullopt;
 }
 
-std::unordered_map<std::string, OptimShape> Analysis::Evaluate(const Sizes& sizes) const {
-  const std::vector<core::Analysis::Dimensions> evaluated = state_->analysis.evaluate(sizes);
-  std::unordered_map<std::string, OptimShape> shapes(evaluated.size());
-  for (size_t i = 0; i < evaluated.size(); ++i) {
-    shapes.emplace(state_->analysis.values()[i]->name, PublicShape(evaluated[i]));
-  }
+std::optional<std::vector<std::variant<SymbolicDim, double>>> GraphAnalysis::Contents(
+    std::string_view name) const {
+  const std::optional<core::Dims> elements = analysis_->contents(analysis_->find(*graph_, name));
+  if (!elements) return std::nullopt;
+  std::vector<std::variant<SymbolicDim, double>> contents;
+  for (const core::Dim element : *elements)
+    element.is_real() ? contents.emplace_back(element.real()) : contents.emplace_back(Outer(element));
+  return contents;
+}
+
+std::unordered_map<std::string, OptimShape> GraphAnalysis::Evaluate(const Sizes& sizes) const {
+  analysis_->check(sizes);
+  core::Evaluator at_sizes(sizes);
+  std::unordered_map<std::string, OptimShape> shapes;
+  for (const core::Slot* slot : ValuesOf(*graph_))
+    shapes.emplace(slot->name, PublicShape(analysis_->evaluate({graph_, slot}, at_sizes), *analysis_));
   return shapes;
 }
 
+std::vector<Explanation> GraphAnalysis::Explain(std::string_view name) const {
+  std::vector<Explanation> explanations;
+  for (const core::RootCause* cause : analysis_->explain(analysis_->find(*graph_, name)))
+    explanations.push_back(PublicCause(*cause));
+  return explanations;
+}
+
+Analysis::Analysis(const std::shared_ptr<core::Analysis>& analysis)
+    : GraphAnalysis(analysis, analysis->main()) {}
+
+Analysis Analysis::FromBytes(std::string model_bytes, const InferenceOptions& options) {
+  return Analysis(std::make_shared<core::Analysis>(std::move(model_bytes), core::SettingsFor(options)));
+}
+
+Analysis Analysis::FromPath(const std::filesystem::path& model_path, const InferenceOptions& options) {
+  return Analysis(std::make_shared<core::Analysis>(model_path, core::SettingsFor(options)));
+}
+
+std::vector<GraphAnalysis> Analysis::Graphs() const {
+  std::vector<GraphAnalysis> graphs;
+  for (const core::Scope* graph : analysis_->graphs()) {
+    if (graph->caller) graphs.push_back({analysis_, *graph});
+  }
+  return graphs;
+}
+
+std::vector<std::string> Analysis::Inputs() const { return NamesOf(analysis_->inputs()); }
+
+std::vector<std::string> Analysis::InputDims() const {
+  std::vector<std::string> names;
+  for (const core::Atom* symbol : analysis_->input_dims()) names.emplace_back(symbol->name);
+  return names;
+}
+
 std::vector<Requirement> Analysis::Requirements() const {
-  std::vector<Requirement> all;
-  for (const auto& condition : state_->analysis.requirements()) all.push_back(PublicRequirement(condition));
-  return all;
+  return PublicRequirements(analysis_->requirements().needs(), *analysis_);
 }
 
 std::vector<Requirement> Analysis::Violations(const Sizes& sizes) const {
-  std::vector<Requirement> broken;
-  for (const size_t index : state_->analysis.violations(sizes)) {
-    broken.push_back(PublicRequirement(state_->analysis.requirements()[index]));
-  }
-  return broken;
+  return PublicRequirements(analysis_->violations(sizes), *analysis_);
 }
 
-std::vector<Explanation> Analysis::Explain(std::string_view name) const {
-  std::vector<Explanation> explanations;
-  for (const core::Origin& origin : state_->analysis.explain(state_->analysis.value(name))) {
-    explanations.push_back({std::string(CauseName(origin.cause)), std::string(origin.value),
-                            NameOf(origin.node), OperatorOf(origin.node), DescribeOrigin(origin)});
+std::vector<Explanation> Analysis::Causes() const {
+  std::vector<Explanation> causes;
+  for (const core::RootCause& cause : analysis_->causes()) {
+    Explanation& listed = causes.emplace_back(PublicCause(cause));
+    for (const core::Located value : cause.affected) listed.affected.emplace_back(value.slot->name);
   }
-  return explanations;
+  return causes;
 }
 
 }  // namespace onnx_light::onnx_optim

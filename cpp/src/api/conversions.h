@@ -2,8 +2,8 @@
 
 // Between the public types and the core's.
 
-#include "inference/annotator.h"
 #include "onnx_light/onnx_optim/shape_inference.h"
+#include "writer/type_writer.h"
 
 namespace onnx_light::core {
 

@@ -3,34 +3,11 @@
 #include <mutex>
 
 #include "api/conversions.h"
+#include "api/symbolic_dims.h"
 #include "proto/fields.h"
 
 namespace onnx_light::onnx_optim {
 namespace {
-
-// A SymbolicDim is a core::Dim whose members are out of the public headers' sight.
-template <class To, class From>
-To Reinterpreted(From from) {
-  static_assert(sizeof(To) == sizeof(From) && std::is_trivially_copyable_v<To> &&
-                std::is_trivially_copyable_v<From>);
-  To to;
-  std::memcpy(static_cast<void*>(&to), &from, sizeof to);
-  return to;
-}
-core::Dim Inner(SymbolicDim dim) { return Reinterpreted<core::Dim>(dim); }
-SymbolicDim Outer(core::Dim dim) { return Reinterpreted<SymbolicDim>(dim); }
-
-core::Dims Inner(const SymbolicShape& shape) {
-  core::Dims dims;
-  for (const SymbolicDim dim : shape) dims.push_back(Inner(dim));
-  return dims;
-}
-
-SymbolicShape Outer(core::Shape dims) {
-  SymbolicShape shape;
-  for (const core::Dim dim : dims) shape.push_back(Outer(dim));
-  return shape;
-}
 
 // An index that was negative stays out of range.
 int64_t Position(size_t index) { return static_cast<int64_t>(std::min<size_t>(index, INT32_MAX)); }
@@ -66,25 +43,6 @@ class RuleBook {
 };
 
 }  // namespace
-
-SymbolicDim SymbolicDim::Unknown() { return Outer(core::Dim::Unknown()); }
-bool SymbolicDim::IsKnown() const { return Inner(*this).is_known(); }
-bool SymbolicDim::IsInt() const { return Inner(*this).is_int(); }
-int64_t SymbolicDim::AsInt() const {
-  if (!IsInt()) throw InferenceError(core::Text("the rule needs a number, not ", Inner(*this)));
-  return constant_;
-}
-
-SymbolicDim operator+(SymbolicDim a, SymbolicDim b) { return Outer(Inner(a) + Inner(b)); }
-SymbolicDim operator-(SymbolicDim a, SymbolicDim b) { return Outer(Inner(a) - Inner(b)); }
-SymbolicDim operator-(SymbolicDim a) { return Outer(-Inner(a)); }
-SymbolicDim operator*(SymbolicDim a, SymbolicDim b) { return Outer(Inner(a) * Inner(b)); }
-SymbolicDim operator/(SymbolicDim a, SymbolicDim b) { return Outer(FloorDiv(Inner(a), Inner(b))); }
-SymbolicDim operator%(SymbolicDim a, SymbolicDim b) { return Outer(Mod(Inner(a), Inner(b))); }
-SymbolicDim CeilDiv(SymbolicDim a, SymbolicDim b) { return Outer(core::CeilDiv(Inner(a), Inner(b))); }
-SymbolicDim Max(SymbolicDim a, SymbolicDim b) { return Outer(core::Max(Inner(a), Inner(b))); }
-SymbolicDim Min(SymbolicDim a, SymbolicDim b) { return Outer(core::Min(Inner(a), Inner(b))); }
-std::string ToString(SymbolicDim dim) { return Print(Inner(dim)); }
 
 int64_t RuleContext::Opset() const { return op_.opset(); }
 size_t RuleContext::InputCount() const { return static_cast<size_t>(op_.input_count()); }

@@ -6,25 +6,14 @@
 #include "symbolic/prover.h"
 
 namespace onnx_light::core {
-namespace {
 
-template <class Use>
-void ForEachDimension(const proto::Type& type, Use use) {
-  for (const proto::Type* level = &type; level; level = level->element) {
-    for (const proto::Dimension& dimension : level->dims) use(dimension);
-  }
-}
-
-template <class Names>
-[[noreturn]] void RejectName(const char* what, std::string_view name, const Names& real) {
+void RejectName(const char* what, std::string_view name, const std::vector<std::string_view>& real) {
   std::string list;
   for (const std::string_view known : real)
     list += Text(list.empty() ? "" : ", ", "'", Printable(known), "'");
   throw std::invalid_argument(Text("the model has no ", what, " named '", name, "'; ",
                                    list.empty() ? "it has none" : "it has ", list));
 }
-
-}  // namespace
 
 Dim Declarations::set_dim(const DimSetting& setting) {
   if (const auto* name = std::get_if<std::string>(&setting))
@@ -47,7 +36,8 @@ void Declarations::check_settings(const proto::Graph& graph) const {
     if (std::find(inputs.begin(), inputs.end(), name) == inputs.end()) RejectName("input", name, inputs);
   }
   for (const auto& [name, size] : settings_.dims) {
-    if (input_names_.count(name) == 0) RejectName("input dim", name, input_names_);
+    if (input_names_.count(name) == 0)
+      RejectName("input dim", name, {input_names_.begin(), input_names_.end()});
   }
 }
 
@@ -69,74 +59,80 @@ std::vector<Value> Declarations::read_inputs(const proto::Graph& graph) {
       const auto* name = std::get_if<std::string>(&setting);
       dims.push_back(name ? read({-1, *name, {}}) : set_dim(setting));
     }
+    changes_a_rank_ |= value.has_rank() && value.rank() != dims.size();
     value = Value::Tensor(value.dtype(), dims, arena);
   }
   if (settings_.changes_inputs()) check_settings(graph);
   return values;
 }
 
-void Declarations::note_names(const proto::Graph& graph) {
-  for (const Span<proto::ValueInfo> infos : {graph.inputs, graph.outputs, graph.value_info}) {
-    for (const proto::ValueInfo& info : infos) {
-      if (info.type.find("unk__") == std::string_view::npos) continue;
-      ForEachDimension(
-          proto::ParseType(info.type, workspace_.arena()),
-          [&](const proto::Dimension& dimension) { workspace_.table.avoid_name(dimension.param); });
-    }
-  }
-  for (const proto::Node& node : graph.nodes) {
-    proto::ForEachSubgraph(node, [&](const proto::Graph& inner) { note_names(inner); });
-  }
+Declarations::Belief Declarations::belief_in(Standing standing) const {
+  if (settings_.trust_declared) return *settings_.trust_declared ? Belief::kVagueDims : Belief::kType;
+  if (standing == Standing::kLeftOver || changes_a_rank_) return Belief::kType;
+  return settings_.input_shapes.empty() ? Belief::kOpenDims : Belief::kRank;
 }
 
-bool Declarations::is_interface_name(std::string_view name) const {
-  return !name.empty() && name != "?" && name.find_first_of("+-*/%()^&,") == std::string_view::npos &&
-         !IsGeneratedName(name) && input_names_.count(name) == 0;
-}
-
-Value Declarations::merged(const Value& derived, const Value& declared, const Facts* facts, bool& conflicts) {
-  if (derived.kind() == ValueKind::kUnknown) return declared;
-  if (derived.kind() != declared.kind()) {
-    conflicts |= declared.kind() != ValueKind::kUnknown;
-    return derived;
+struct Declarations::Merger {
+  bool takes(Dim derived) const {
+    if (belief == Belief::kOpenDims) return IsOpen(derived);
+    return belief == Belief::kVagueDims && workspace.is_vague(derived);
   }
-  Arena& arena = workspace_.arena();
-  Value result = derived;
-  if (derived.dtype() == DType::kUndefined) result.set_dtype(declared.dtype());
-  conflicts |= declared.dtype() != DType::kUndefined && declared.dtype() != result.dtype();
 
-  if (derived.is_tensor()) {
-    if (!declared.has_rank()) return result;
-    Dims dims(derived.has_rank() ? derived.shape() : declared.shape());
+  Value tensor(Value result, const Value& declared) {
+    if (!declared.has_rank() || (!result.has_rank() && belief == Belief::kType)) return result;
+    Dims dims = result.has_rank() ? Dims(result.shape()) : Dims::Filled(declared.rank(), Dim::Unknown());
     if (dims.size() != declared.rank()) {
       conflicts = true;
       return result;
     }
     for (int64_t axis = 0; axis < dims.size(); ++axis) {
       const Dim given = declared.shape()[axis];
-      if (given.is_known() && workspace_.is_vague(dims[axis])) dims[axis] = given;
-      conflicts |= settings_.strict && given.is_int() && ProveUnequal(dims[axis], given, facts);
+      if (given.is_known() && takes(dims[axis])) dims[axis] = given;
+      conflicts |= is_strict && given.is_int() && ProveUnequal(dims[axis], given, facts);
     }
-    result.adopt_shape(arena.copy(dims.span()));
+    has_believed |= !result.has_rank() || dims.span() != result.shape();
+    result.adopt_shape(workspace.arena().copy(dims.span()));
     return result;
   }
-  if (derived.kind() == ValueKind::kOpaque) return derived;
-  const Value element = merged(derived.element(), declared.element(), facts, conflicts);
-  if (derived.kind() == ValueKind::kMap) return Value::Map(result.dtype(), element, arena);
-  if (derived.kind() == ValueKind::kOptional) return Value::Optional(element, derived.length(), arena);
-  if (!derived.has_items()) return Value::Sequence(element, derived.length(), arena);
-  return Value::SequenceOf(derived.items(), element, arena);
-}
 
-std::string Declarations::merge(Value& value, const proto::ValueInfo& declared, Names names,
-                                const Origin& origin) {
-  const auto is_vague = [&](Dim dim) { return workspace_.is_vague(dim); };
+  Value merged(const Value& derived, const Value& declared) {
+    Arena& arena = workspace.arena();
+    if (declared.kind() == ValueKind::kUnknown) return derived;
+    // Joined with nothing, a value keeps only its type.
+    Value result = derived.kind() == ValueKind::kUnknown ? Join(declared, Value(), arena) : derived;
+    if (result.kind() != declared.kind()) {
+      conflicts = true;
+      return derived;
+    }
+    if (result.dtype() == DType::kUndefined) result.set_dtype(declared.dtype());
+    conflicts |= declared.dtype() != DType::kUndefined && declared.dtype() != result.dtype();
+    if (result.is_tensor()) return tensor(result, declared);
+    if (result.kind() == ValueKind::kOpaque) return result;
+    const Value element = merged(result.element(), declared.element());
+    if (result.kind() == ValueKind::kMap) return Value::Map(result.dtype(), element, arena);
+    if (result.kind() == ValueKind::kOptional) return Value::Optional(element, result.length(), arena);
+    if (!result.has_items()) return Value::Sequence(element, result.length(), arena, result.chunking());
+    return Value::SequenceOf(result.items(), element, arena);
+  }
+
+  Workspace& workspace;
+  const Facts* facts;
+  Belief belief;
+  bool is_strict;
+  bool conflicts = false;
+  bool has_believed = false;
+};
+
+std::string Declarations::merge(Slot& slot, const Scope& scope, Standing standing, const Origin& origin) {
+  Value& value = slot.value;
+  Merger merger{workspace_, value.facts, belief_in(standing), settings_.strict};
+  const auto takes = [&](Dim dim) { return merger.takes(dim); };
   const Shape shape = value.shape();
-  const bool is_complete =
-      value.has_rank() && value.is_typed() && std::none_of(shape.begin(), shape.end(), is_vague);
-  if (is_complete && !settings_.strict) return {};
+  const bool has_all =
+      merger.belief == Belief::kType || (value.has_rank() && std::none_of(shape.begin(), shape.end(), takes));
+  if (has_all && value.is_typed() && !settings_.strict) return {};
   Arena& arena = workspace_.arena();
-  const proto::Type type = proto::ParseType(declared.type, arena);
+  const proto::Type type = proto::ParseType(slot.declared->type, arena);
   const Value* tensor = &value;
   const proto::Type* tensor_type = &type;
   for (; tensor_type->element; tensor_type = tensor_type->element) tensor = &tensor->element();
@@ -145,51 +141,32 @@ std::string Declarations::merge(Value& value, const proto::ValueInfo& declared, 
   const auto read = [&](const proto::Dimension& dimension) -> Dim {
     if (dimension.value >= 0) return dimension.value;
     const Dim derived = tensor->dim(&dimension - tensor_type->dims.begin());
-    const bool is_needed =
-        !tensor->has_rank() || (tensor->rank() == tensor_type->dims.size() && is_vague(derived));
-    // An empty sequence has no items for a name to speak of.
-    if (!is_needed || names == Names::kIgnored || value.length() == 0) return Dim::Unknown();
+    if (!takes(derived) || (tensor->has_rank() && tensor->rank() != tensor_type->dims.size()))
+      return Dim::Unknown();
+    // In a function one name could stand for a size in each call, and an empty sequence has no sizes.
+    if (scope.frame.function || value.length() == 0) return Dim::Unknown();
     const std::string_view name = dimension.param;
-    // An earlier inference's symbols say no more than a formula does now; see also name_counts.
+    // An earlier inference's symbols say no more than a formula does now.
     if (derived.is_formula() && name.find("unk__") != std::string_view::npos) return Dim::Unknown();
-    if (names == Names::kInterface && !IsGeneratedName(name)) return Dim::Unknown();
+    // A formula may speak of dims that the settings have renamed.
+    if (settings_.changes_inputs() && !IsIdentifier(name) && !was_input_name(name)) return Dim::Unknown();
     const int32_t place = workspace_.add_origin(origin);
     const Dim dim = read_dim(dimension, place);
-    if (names != Names::kLocal || !TraitsOf(dim).anonymous) return dim;
+    if (!scope.parent || !TraitsOf(dim).anonymous) return dim;
+    // In a subgraph a name may stand for another size in each trip.
     const Dim local = workspace_.table.new_symbol(SymbolRole::kOpen, place);
     workspace_.table.give_name(*AsSymbol(local), name);
     return local;
   };
   const Value given = ValueOfType(type, arena, read);
-  bool conflicts = false;
-  Value result = merged(value, given, value.facts, conflicts);
-  result.facts = value.facts;
-  std::swap(value, result);
-  if (!conflicts || !settings_.strict) return {};
-  return Text("'", declared.name, "' is inferred as ", result, " but declared as ", given,
+  const Value derived = value;
+  value = merger.merged(derived, given);
+  value.facts = derived.facts;
+  value.origin = derived.origin;
+  slot.is_believed = merger.has_believed;
+  if (!merger.conflicts || !settings_.strict) return {};
+  return Text("'", slot.name, "' is inferred as ", derived, " but declared as ", given,
               ", and the two differ");
-}
-
-void Declarations::name_counts(const Value& value, const proto::ValueInfo* declared, Names names,
-                               int32_t first_id) {
-  for (int64_t axis = 0; axis < value.shape().size(); ++axis) {
-    const Atom* symbol = AsSymbol(value.shape()[axis]);
-    if (!symbol || symbol->id < first_id || !symbol->name.empty() ||
-        workspace_.origins[static_cast<size_t>(symbol->origin)].cause != Cause::kData) {
-      continue;
-    }
-    const proto::Type type = proto::ParseType(declared ? declared->type : "", workspace_.arena());
-    const std::string_view name = type.dims.size() == value.rank() ? type.dims[axis].param : "";
-    if (names == Names::kInterface && is_interface_name(name)) continue;
-    symbol->role = SymbolRole::kCount;
-    // It keeps the name that an earlier inference gave it, so that inferring twice changes nothing.
-    if (!IsGeneratedName(name)) continue;
-    const auto claim = claims_.find(name);
-    if (claim == claims_.end() ? !workspace_.table.find_symbol(name) : claim->second == name.data()) {
-      claims_[name] = name.data();
-      workspace_.table.give_name(*symbol, name);
-    }
-  }
 }
 
 }  // namespace onnx_light::core

@@ -2,7 +2,6 @@
 
 // What the file already says about its values, and how far that is believed.
 
-#include <map>
 #include <set>
 
 #include "inference/scope.h"
@@ -10,43 +9,47 @@
 
 namespace onnx_light::core {
 
+// Throws std::invalid_argument, listing the names that the model has.
+[[noreturn]] void RejectName(const char* what, std::string_view name,
+                             const std::vector<std::string_view>& real);
+
 class Declarations {
  public:
   Declarations(Workspace& workspace, const Settings& settings) : workspace_(workspace), settings_(settings) {}
 
   // The main graph's inputs, as they are declared and then changed by the settings.
   std::vector<Value> read_inputs(const proto::Graph& graph);
-  // Notes the generated names in the annotations of `graph` and its subgraphs.
-  void note_names(const proto::Graph& graph);
 
-  // How the names in a declaration count.
-  enum class Names : uint8_t {
-    kUsed,
-    kInterface,  // on an output of the model: a plain name stays there and does not spread
-    kLocal,      // in a subgraph, where a name may stand for another size in each trip
-    kIgnored,    // inside a function, where one name could stand for a size in each call
+  // What speaks for the shape in a declaration.
+  enum class Standing : uint8_t {
+    kLeftOver,  // nothing: it may come from tracing, or from other input sizes
+    kContract,  // the model's caller feeds the sizes, and this tells it which
+    kOnlyWord,  // no rule speaks of the value
   };
 
-  // Fills what is open in `value` from `declared`. Returns a provable conflict in words, if strict.
-  std::string merge(Value& value, const proto::ValueInfo& declared, Names names, const Origin& origin);
-  // Names the data-dependent counts among the dims that have arisen since `first_id`.
-  void name_counts(const Value& value, const proto::ValueInfo* declared, Names names, int32_t first_id);
+  // Fills what is open in the slot's value from its declaration, as far as that is believed. Returns a
+  // provable conflict in words, if strict.
+  std::string merge(Slot& slot, const Scope& scope, Standing standing, const Origin& origin);
 
-  // Whether a dim_param on an output of the model is a name that its callers may rely on.
-  bool is_interface_name(std::string_view name) const;
+  bool changes_inputs() const { return settings_.changes_inputs(); }
+  // Whether the file gave an input dim this name before the settings changed it.
+  bool was_input_name(std::string_view name) const { return input_names_.count(name) != 0; }
 
  private:
+  // How much of a declaration is taken; each includes those before it.
+  enum class Belief : uint8_t { kType, kRank, kOpenDims, kVagueDims };
+  struct Merger;
+
+  Belief belief_in(Standing standing) const;
   Dim read_dim(const proto::Dimension& dimension, int32_t origin);
   Dim set_dim(const DimSetting& setting);
-  Value merged(const Value& derived, const Value& declared, const Facts* facts, bool& conflicts);
   void check_settings(const proto::Graph& graph) const;
 
   Workspace& workspace_;
   const Settings& settings_;
   // The dim_params of the inputs; kept only when the settings change them.
   std::set<std::string_view> input_names_;
-  // For each generated name that a count took over, the declared dim that it came from.
-  std::map<std::string_view, const char*> claims_;
+  bool changes_a_rank_ = false;
 };
 
 }  // namespace onnx_light::core

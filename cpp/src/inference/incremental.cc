@@ -1,8 +1,8 @@
 #include "inference/incremental.h"
 
-#include "inference/annotator.h"
 #include "inference/inferred_model.h"
 #include "symbolic/prover.h"
+#include "writer/type_writer.h"
 
 namespace onnx_light::core {
 namespace {

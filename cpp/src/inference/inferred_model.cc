@@ -47,18 +47,18 @@ InferredModel::InferredModel(std::string_view bytes, Settings settings)
   walker_.allow_bytes(bytes.size());
   scope_ = &walker_.infer_main(*graph_, model_.ir_version);
   if (settings_.strict) RaiseErrors(scope_->errors);
+  NameSymbols(model_, *scope_, types_);
 }
 
 const std::vector<proto::GraphPatch>& InferredModel::patches() {
-  if (patches_.empty()) patches_ = Annotate(*graph_, walker_, types_, settings_.changes_inputs());
+  if (patches_.empty()) patches_ = Annotate(*scope_, walker_.declarations(), types_);
   return patches_;
 }
 
 InferredModel::Summary InferredModel::summary() {
-  patches();
   Summary summary;
-  for (const Slot& slot : scope_->node_outputs) {
-    if (slot.name.empty()) continue;
+  const auto count = [&](const Slot& slot) {
+    if (slot.name.empty()) return;
     const Value* tensor = &slot.value;
     while (tensor->element().is_typed()) tensor = &tensor->element();
     const auto is_exact = [&](Dim dim) {
@@ -73,7 +73,10 @@ InferredModel::Summary InferredModel::summary() {
       ++(std::all_of(tensor->shape().begin(), tensor->shape().end(), is_exact) ? summary.exact
                                                                                : summary.partial);
     }
-  }
+  };
+  scope_->for_each_instance([&](const Scope& scope) {
+    if (scope.may_run()) std::for_each(scope.node_outputs.begin(), scope.node_outputs.end(), count);
+  });
   return summary;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inference/annotator.h"
+#include "writer/annotations.h"
 
 namespace onnx_light::core {
 
@@ -12,9 +12,10 @@ class InferredModel {
 
   const proto::Model& model() const { return model_; }
   const proto::Graph& graph() const { return *graph_; }
-  // The values of the main graph.
+  // The result: the main graph, with the instances inside it.
   const Scope& scope() const { return *scope_; }
   Workspace& workspace() { return walker_.workspace(); }
+  const Declarations& declarations() const { return walker_.declarations(); }
   TypeWriter& types() { return types_; }
 
   // By graph index.
@@ -28,7 +29,7 @@ class InferredModel {
     int64_t partial = 0;  // a type and a rank, but some dim has a new symbol
     int64_t unknown = 0;
   };
-  // Counts the outputs of the main graph's nodes.
+  // Counts the outputs of the nodes of all instances that may run.
   Summary summary();
 
  private:

@@ -1,7 +1,8 @@
 // What happens at one node: its inputs are looked up, its rule runs, and its outputs are settled.
 
 #include "base/printable.h"
-#include "inference/cost.h"
+#include "inference/budget.h"
+#include "inference/size_operands.h"
 #include "inference/walker.h"
 #include "onnx_light/errors.h"
 
@@ -11,7 +12,7 @@ namespace {
 // More than this many tell nothing new, and a function that fails in every call would pile them up.
 constexpr size_t kMaxErrors = 20;
 // An exception takes about as long as this many nodes.
-constexpr int64_t kCostOfError = 16;
+constexpr int64_t kWorkOfError = 16;
 
 bool HasOpenContents(const Value& value) {
   const Span<Dim> contents = value.contents();
@@ -63,8 +64,12 @@ std::string DescribeNode(const proto::Node& node, Span<const Value*> inputs) {
 
 class Walker::NodeRun final : GraphRunner {
  public:
-  NodeRun(Walker& walker, const proto::Node& node, Scope& scope)
-      : walker_(walker), node_(node), scope_(scope) {}
+  NodeRun(Walker& walker, const proto::Node& node, Scope& scope, int32_t index)
+      : walker_(walker),
+        node_(node),
+        scope_(scope),
+        step_(scope.steps[static_cast<size_t>(index)]),
+        index_(index) {}
 
   // Returns false, and adds to `waits_for`, if it is given and some input is not inferred yet.
   bool gather_inputs(std::vector<int32_t>* waits_for) {
@@ -76,7 +81,7 @@ class Walker::NodeRun final : GraphRunner {
       if (slot && slot->state == Slot::kReady && !slot->is_defined_twice) {
         inputs_.push_back(&slot->value);
         facts_ = Union(facts_, slot->value.facts);
-        if (inherited_ < 0) inherited_ = slot->value.origin;
+        if (slot->value.origin >= 0) inherit(*slot);
       } else if (name.empty() || (slot && slot->state == Slot::kOmitted)) {
         inputs_.push_back(nullptr);
       } else if (waits_for && slot && slot->state == Slot::kPending && slot == scope_.find_here(name)) {
@@ -94,10 +99,14 @@ class Walker::NodeRun final : GraphRunner {
     return waits_for->size() == waiting;
   }
 
-  void run(Slot* slots) {
+  void run() {
     Workspace& workspace = walker_.workspace_;
-    const int32_t first_id = workspace.table.next_id();
     const Operator& op = scope_.frame.operators->find(node_, workspace.arena());
+    Slot* slots = step_.first_output;
+    step_.node = &node_;
+    step_.op = &op;
+    step_.first_inner = static_cast<int32_t>(scope_.inner.size());
+    scope_.order.push_back(index_);
     SmallVector<Value*> outputs;
     for (int64_t i = 0; i < node_.outputs.size(); ++i) outputs.push_back(&slots[i].value);
     if (!missing_.empty()) fail(Text("input '", missing_, "' is not defined, or depends on this node"));
@@ -115,19 +124,44 @@ class Walker::NodeRun final : GraphRunner {
       workspace.requirements.resize(requirement_count);
       for (Value* value : outputs) *value = value->is_tensor() ? Value::Tensor(value->dtype()) : Value();
     }
-    // A function's body needs what it needs on behalf of the call.
-    for (size_t i = requirement_count; i < workspace.requirements.size(); ++i) {
-      workspace.requirements[i].node = &node_;
-      workspace.arena().require_room(i * sizeof(Requirement));
-    }
+    if (workspace.requirements.size() > requirement_count) keep_needs(requirement_count);
     if (walker_.settings_.check_type && op.schema) {
       const std::string error = FindTypeError(*op.schema, inputs_, outputs);
       if (!error.empty()) throw TypeError(Text(DescribeNode(node_, inputs_), ": ", error));
     }
-    for (int64_t i = 0; i < outputs.size(); ++i) settle(slots[i], first_id);
+    for (int64_t i = 0; i < outputs.size(); ++i) settle(slots[i]);
   }
 
  private:
+  // A missing rank explains more than missing contents do, and a default that is a weight explains nothing.
+  void inherit(const Slot& input) {
+    const bool lacks_rank = !input.value.has_rank();
+    if (inherited_ >= 0 && (inherits_rank_ || !lacks_rank)) return;
+    if (input.source == Slot::kDefaulted && !lacks_rank && !IsIndexType(input.value.dtype()) &&
+        !IsSizeOperand(node_, inputs_.size() - 1)) {
+      return;
+    }
+    inherited_ = input.value.origin;
+    inherits_rank_ = lacks_rank;
+  }
+
+  void keep_needs(size_t first) {
+    std::vector<Requirement>& stated = walker_.workspace_.requirements;
+    for (size_t i = first; i < stated.size(); ++i) scope_.needs.push_back({stated[i], index_});
+    if (scope_.frame.function) walker_.instance_bytes_ += (stated.size() - first) * sizeof(Need);
+    walker_.workspace_.arena().require_room(scope_.needs.size() * sizeof(Need));
+    stated.resize(first);
+  }
+
+  Scope& add_instance(const Frame& frame, Scope* parent, const Facts* facts, const proto::Graph& graph) {
+    Scope& instance = *scope_.inner.emplace_back(std::make_unique<Scope>(frame, parent, facts));
+    ++step_.inner_count;
+    instance.graph = &graph;
+    instance.caller = &scope_;
+    instance.caller_step = index_;
+    return instance;
+  }
+
   void apply(const Operator& op, Span<Value*> outputs) {
     if (op.function) return call(op, outputs);
     if (op.schema && !HasUsualArity(*op.schema, node_)) CheckArity(*op.schema, node_);
@@ -152,8 +186,10 @@ class Walker::NodeRun final : GraphRunner {
       throw InferenceError("has more inputs or outputs than its function");
     }
     if (outputs.size() < function.body.outputs.size()) report({"its function has more outputs"});
-    GraphOutcome outcome =
-        walker_.infer_call(function, *op.function_operators, inputs_, node_.attributes, scope_.facts);
+    Scope& body = add_instance({op.function_operators, &function, node_.attributes}, nullptr, scope_.facts,
+                               function.body);
+    body.runs = 1;
+    GraphOutcome outcome = walker_.infer_body(body, inputs_);
     for (int64_t i = 0; i < outputs.size(); ++i) {
       *outputs[i] = outcome.outputs[static_cast<size_t>(i)];
       if (const Facts* both = Union(facts_, outputs[i]->facts); both != kImpossible) facts_ = both;
@@ -161,7 +197,7 @@ class Walker::NodeRun final : GraphRunner {
     report(std::move(outcome.errors));
   }
 
-  void settle(Slot& slot, int32_t first_id) {
+  void settle(Slot& slot) {
     slot.state = Slot::kReady;
     Value& value = slot.value;
     if (slot.name.empty() || slot.is_defined_twice) {
@@ -172,20 +208,40 @@ class Walker::NodeRun final : GraphRunner {
     value.facts = facts_;
     const Place place{{cause_, &node_, slot.name, problem_},
                       value.origin >= 0 ? value.origin : blamed_input()};
-    const Declarations::Names names = walker_.names_for(scope_, slot);
     // Items may differ in rank, and what a body declares of them describes one trip at best.
     const bool may_be_ragged = scope_.parent && value.kind() == ValueKind::kSequence && value.is_typed() &&
                                !value.element().has_rank();
     if (slot.declared && !may_be_ragged) {
-      const std::string conflict = walker_.declarations_.merge(value, *slot.declared, names, place.origin);
+      const std::string conflict = walker_.declarations_.merge(slot, scope_, standing(value), place.origin);
       if (!conflict.empty()) fail(conflict);
     }
     Close(walker_.workspace_, value, place);
     if ((inherited_ >= 0 || IsWideFloat(value.dtype())) && HasOpenContents(value))
       blame_for_contents(value, place);
-    if (walker_.workspace_.table.next_id() != first_id && !scope_.frame.function) {
-      walker_.declarations_.name_counts(value, slot.declared, names, first_id);
+  }
+
+  Declarations::Standing standing(const Value& output) const {
+    using Standing = Declarations::Standing;
+    if (cause_ == Cause::kNoRule) return Standing::kOnlyWord;
+    if (cause_ == Cause::kError || node_.has_graph) return Standing::kLeftOver;
+    const bool is_silent =
+        output.kind() == ValueKind::kUnknown || (step_.op->user_rule && !output.has_rank());
+    if (is_silent && !inherits_rank_) return Standing::kOnlyWord;
+    const Shape shape = output.shape();
+    const bool is_open = !output.has_rank() || std::any_of(shape.begin(), shape.end(), IsOpen);
+    return is_open && sizes_are_fed() ? Standing::kContract : Standing::kLeftOver;
+  }
+
+  // Whether all that is not known of the node's size operands comes straight from the model's caller.
+  bool sizes_are_fed() const {
+    bool is_fed = false;
+    for (int64_t i = 0; i < inputs_.size(); ++i) {
+      const Slot* slot = IsSizeOperand(node_, i) ? scope_.operand(step_, i) : nullptr;
+      if (!slot || (slot->value.has_contents() && !HasOpenContents(slot->value))) continue;
+      if (slot->source != Slot::kFed) return false;
+      is_fed = true;
     }
+    return is_fed;
   }
 
   // Elements that were lost to rounding do not depend on data, and nor do the sizes made of them.
@@ -202,22 +258,29 @@ class Walker::NodeRun final : GraphRunner {
 
   void fail(std::string_view problem) {
     cause_ = Cause::kError;
+    step_.is_bad = true;
     problem_ = walker_.workspace_.arena().copy(problem);
-    walker_.spend(scope_, kCostOfError);
+    walker_.spend(scope_, kWorkOfError);
     if (scope_.errors.size() < kMaxErrors) add_error(Text(DescribeNode(node_, inputs_), ": ", problem));
   }
 
   void add_error(std::string error) {
-    walker_.spend(scope_, 1 + CostOfBytes(error.size()));
+    walker_.spend(scope_, 1 + WorkOfBytes(error.size()));
     scope_.errors.push_back(std::move(error));
   }
 
   GraphOutcome infer_subgraph(const proto::Graph& graph, Span<Value> inputs, const Facts* facts) override {
-    return walker_.infer_subgraph(graph, scope_, inputs, facts);
+    // Only the last pass over a body holds in all trips.
+    if (std::exchange(is_revisiting_, true)) {
+      scope_.inner.pop_back();
+      --step_.inner_count;
+    }
+    return walker_.infer_subgraph(add_instance(scope_.frame, &scope_, facts, graph), inputs);
   }
 
   void count_runs(const proto::Graph& graph, Dim runs) override {
-    if (!scope_.frame.function) walker_.visited_[static_cast<size_t>(graph.index)]->runs = runs;
+    if (step_.inner_count > 0 && scope_.inner.back()->graph == &graph) scope_.inner.back()->runs = runs;
+    is_revisiting_ = false;
   }
 
   void report(std::vector<std::string> errors) override {
@@ -229,15 +292,20 @@ class Walker::NodeRun final : GraphRunner {
   Walker& walker_;
   const proto::Node& node_;
   Scope& scope_;
+  Step& step_;
+  int32_t index_;
   SmallVector<const Value*> inputs_;
   const Facts* facts_ = nullptr;
   std::string_view missing_;
   std::string_view problem_;
   int32_t inherited_ = -1;
   Cause cause_ = Cause::kNoFormula;
+  bool inherits_rank_ = false;
+  bool is_revisiting_ = false;
 };
 
-bool Walker::try_node(const proto::Node& node, Scope& scope, Slot* outputs, std::vector<int32_t>* waits_for) {
+bool Walker::try_step(Scope& scope, int32_t index, std::vector<int32_t>* waits_for) {
+  const proto::Node& node = *scope.steps[static_cast<size_t>(index)].node;
   const proto::Node* bound = &node;
   if (node.has_reference && scope.frame.function) {
     const int64_t candidates = scope.frame.arguments.size() + scope.frame.function->defaults.size();
@@ -245,19 +313,20 @@ bool Walker::try_node(const proto::Node& node, Scope& scope, Slot* outputs, std:
   }
   if (node.has_reference) {
     bound = &BindReferences(node, scope.frame, workspace_.arena());
-    for (const proto::Attribute& attribute : bound->attributes) spend(scope, CostOf(attribute));
+    for (const proto::Attribute& attribute : bound->attributes) spend(scope, WorkOf(attribute));
   }
   // Their names are gone through, even if the subgraphs are then not visited.
-  if (node.has_graph && scope.is_inner()) spend(scope, CostOfInnerNames(*bound));
-  NodeRun run(*this, *bound, scope);
+  if (node.has_graph && scope.is_inner()) spend(scope, WorkOfInnerNames(*bound));
+  NodeRun run(*this, *bound, scope, index);
   if (!run.gather_inputs(waits_for)) return false;
-  run.run(outputs);
+  run.run();
   return true;
 }
 
 void Walker::infer_node(const proto::Node& node, Scope& scope, Slot* outputs) {
   for (int64_t i = 0; i < node.outputs.size(); ++i) outputs[i].value = Value();
-  try_node(node, scope, outputs, nullptr);
+  scope.steps.push_back({&node, nullptr, outputs});
+  try_step(scope, static_cast<int32_t>(scope.steps.size() - 1), nullptr);
 }
 
 }  // namespace onnx_light::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,12 @@ namespace onnx_light::core {
 // A named value of a graph.
 struct Slot {
   enum State : uint8_t { kPending, kReady, kOmitted };
+  enum Source : uint8_t {
+    kComputed,  // by a node, or handed to a subgraph or a function
+    kStored,
+    kFed,        // an input of the model
+    kDefaulted,  // the same, with an initializer that callers may replace
+  };
 
   std::string_view name;
   Value value;
@@ -17,9 +24,31 @@ struct Slot {
   const proto::ValueInfo* declared = nullptr;
   int32_t producer = -1;  // the index of its node
   State state = kReady;
+  Source source = kComputed;
   bool is_output = false;
   bool has_value_info = false;
   bool is_defined_twice = false;
+  // Some of its shape is known only from `declared`.
+  bool is_believed = false;
+};
+
+// A node of a graph, as it was inferred.
+struct Step {
+  const proto::Node* node = nullptr;  // inside a function, with the attributes of this call
+  const Operator* op = nullptr;
+  Slot* first_output = nullptr;
+  // Its place in Scope::inner.
+  int32_t first_inner = 0;
+  int16_t inner_count = 0;
+  bool is_bad = false;
+
+  Span<Slot> outputs() const { return {first_output, node->outputs.size()}; }
+};
+
+// What a step needs in order to run.
+struct Need {
+  Requirement requirement;
+  int32_t step;
 };
 
 // What the nodes of a function's body see of its call, or the same for the model's own nodes.
@@ -29,7 +58,8 @@ struct Frame {
   Span<proto::Attribute> arguments;
 };
 
-// The values of one graph, inside those of the graphs around it.
+// An instance of a graph: the main one, a branch, a body, or one call of a function. With the instances
+// inside it, it is the result of an inference. A body's values are as they are in every trip.
 class Scope {
  public:
   Scope(const Frame& frame, Scope* parent, const Facts* facts) : frame(frame), parent(parent), facts(facts) {}
@@ -51,7 +81,7 @@ class Scope {
     ++size_;
     if (name.empty()) return slot;
     Slot* first = by_name_.find_or_add(HashText(name), Named{name}, [&] { return &slot; });
-    if (first != &slot) first->is_defined_twice = slot.is_defined_twice = true;
+    if (first != &slot) has_duplicates_ = first->is_defined_twice = slot.is_defined_twice = true;
     return slot;
   }
 
@@ -79,15 +109,59 @@ class Scope {
     for (const LargeVector<Slot>& chunk : chunks_) std::for_each(chunk.begin(), chunk.end(), use);
   }
 
+  bool has_duplicates() const { return has_duplicates_; }
+
+  // Null for an input that is omitted or not defined.
+  const Slot* operand(const Step& step, int64_t index) const {
+    const std::string_view name = index < step.node->inputs.size() ? step.node->inputs[index] : "";
+    const Slot* slot = name.empty() ? nullptr : find(name);
+    return slot && slot->state != Slot::kOmitted ? slot : nullptr;
+  }
+  const Step* producer(const Slot& slot) const {
+    return slot.producer < 0 ? nullptr : &steps[static_cast<size_t>(slot.producer)];
+  }
+  Span<std::unique_ptr<Scope>> inner_of(const Step& step) const {
+    return {inner.data() + step.first_inner, step.inner_count};
+  }
+  // The step that runs this instance; null for the main graph.
+  const Step* call() const { return caller ? &caller->steps[static_cast<size_t>(caller_step)] : nullptr; }
+  bool may_run() const { return runs != 0 && (!caller || caller->may_run()); }
+  // The attribute of that step that holds this graph; empty for a function's body.
+  std::string_view attribute() const {
+    for (const proto::Attribute& given :
+         parent&& caller ? call()->node->attributes : Span<proto::Attribute>()) {
+      if (given.graph == graph) return given.name;
+    }
+    return {};
+  }
+  // Calls `use` with this instance and all inside it, outer ones first.
+  template <class Use>
+  void for_each_instance(const Use& use) const {
+    use(*this);
+    for (const std::unique_ptr<Scope>& scope : inner) scope->for_each_instance(use);
+  }
+
   const Frame frame;
+  // The graph whose names this one sees. A function's body has none.
   Scope* const parent;
   // What holds whenever this graph runs.
   const Facts* const facts;
-  // How often it runs in one run of its node.
+  const proto::Graph* graph = nullptr;
+  const Scope* caller = nullptr;
+  int32_t caller_step = -1;
+  // How often it runs in one run of its step: 0 or 1 for a branch.
   Dim runs = Dim::Unknown();
-  std::vector<std::string> errors;
-  // Those of the graph's nodes, in the order of the file.
+
+  // One for each node, in the order of the file.
+  LargeVector<Step> steps;
+  // Their indices, with producers first.
+  std::vector<int32_t> order;
+  // The outputs of all steps.
   Span<Slot> node_outputs;
+  std::vector<std::unique_ptr<Scope>> inner;
+  // Only if the settings ask for them.
+  std::vector<Need> needs;
+  std::vector<std::string> errors;
 
  private:
   struct Named {
@@ -99,6 +173,7 @@ class Scope {
   HashTable<Slot> by_name_;
   size_t size_ = 0;
   bool is_large_ = false;
+  bool has_duplicates_ = false;
 };
 
 }  // namespace onnx_light::core

@@ -3,7 +3,7 @@
 #include "inference/walker.h"
 
 #include "base/printable.h"
-#include "inference/cost.h"
+#include "inference/budget.h"
 #include "onnx_light/errors.h"
 
 namespace onnx_light::core {
@@ -38,9 +38,10 @@ const proto::Node& NodeAhead(const proto::Graph& graph, int64_t index) {
   return graph.nodes[std::min(index + Scope::kLookAhead, graph.nodes.size() - 1)];
 }
 
-bool AllInitializersAreInputs(const proto::Graph& graph, const Scope& inputs) {
-  return std::all_of(graph.initializers.begin(), graph.initializers.end(),
-                     [&](const proto::Tensor& tensor) { return inputs.find_here(tensor.name) != nullptr; });
+size_t BytesOfInstance(const proto::Graph& graph, int64_t output_count) {
+  // Its table has a few places for each value.
+  const auto slots = static_cast<size_t>(SlotCount(graph) + output_count + 8);
+  return sizeof(Scope) + slots * (sizeof(Slot) + 48) + static_cast<size_t>(graph.nodes.size()) * sizeof(Step);
 }
 
 void CheckVersions(Span<proto::Opset> opsets) {
@@ -86,31 +87,18 @@ Walker::Walker(const Settings& settings, Span<proto::Opset> opsets, Span<proto::
 void Walker::allow_nodes(int64_t count) { visits_left_ += kVisitsPerNode * count; }
 
 void Walker::allow_bytes(size_t size) {
-  allow_nodes(CostOfBytes(size));
+  allow_nodes(WorkOfBytes(size));
   workspace_.arena().set_limit(
       static_cast<size_t>(std::min<uint64_t>(kFreeMemory + kMemoryPerByte * size, SIZE_MAX / 2)));
 }
 
-void Walker::spend(const Scope& scope, int64_t cost) {
+void Walker::spend(const Scope& scope, int64_t work) {
   if (!scope.is_inner()) return;
-  workspace_.arena().require_room(workspace_.origins.size() * sizeof(Origin));
-  visits_left_ -= cost;
+  workspace_.arena().require_room(workspace_.origins.size() * sizeof(Origin) + instance_bytes_);
+  visits_left_ -= work;
   if (visits_left_ >= 0) return;
   throw InvalidModel(Text("functions and loops expand the model past the limit of ", kFreeVisits,
                           " nodes plus ", kVisitsPerNode, " for each node in the file"));
-}
-
-Scope& Walker::visit(const proto::Graph& graph, std::unique_ptr<Scope> scope) {
-  const auto index = static_cast<size_t>(graph.index);
-  if (index >= visited_.size()) visited_.resize(index + 1);
-  // Its subgraphs may not be visited again, and their scopes point into the one that goes.
-  const auto forget = [&](const proto::Graph& inner) {
-    if (static_cast<size_t>(inner.index) < visited_.size())
-      visited_[static_cast<size_t>(inner.index)].reset();
-  };
-  for (const proto::Node& node : scope->parent ? graph.nodes : Span<proto::Node>())
-    proto::ForEachSubgraph(node, forget);
-  return *(visited_[index] = std::move(scope));
 }
 
 Slot& Walker::define(Scope& scope, std::string_view name, Value value) {
@@ -121,59 +109,67 @@ Slot& Walker::define(Scope& scope, std::string_view name, Value value) {
   return slot;
 }
 
-void Walker::add_initializers(const proto::Graph& graph, Scope& scope, bool trusts_defaults) {
-  for (const proto::Tensor& tensor : graph.initializers) {
+void Walker::add_initializers(Scope& scope, bool trusts_defaults) {
+  for (const proto::Tensor& tensor : scope.graph->initializers) {
     const bool is_malformed = tensor.data_type == 0;
     const Value stored = is_malformed ? Value() : ValueOfTensor(tensor, workspace_);
     // Tools strip the data of weights, but not of scalars.
     const bool is_followed = IsIndexType(stored.dtype()) || IsWideFloat(stored.dtype());
     if (is_malformed || (stored.rank() == 0 && is_followed && !tensor.is_external && !stored.has_contents()))
       scope.errors.push_back(Text("initializer '", tensor.name, "' lacks its element type or its data"));
-    Slot* input = graph.inputs.empty() ? nullptr : scope.find_here(tensor.name);
-    if (!input) {
-      scope.add(tensor.name).value = stored;
+    Slot* input = scope.graph->inputs.empty() ? nullptr : scope.find_here(tensor.name);
+    if (input && input->source != Slot::kStored) {
+      add_default(scope, *input, stored, trusts_defaults);
       continue;
     }
-    const Value& declared = input->value;
-    const auto fits = [](Dim given, Dim size) { return !given.is_int() || given == size; };
-    const bool agrees =
-        (!declared.is_typed() || declared.dtype() == stored.dtype()) &&
-        (!declared.has_rank() || std::equal(declared.shape().begin(), declared.shape().end(),
-                                            stored.shape().begin(), stored.shape().end(), fits));
-    if (!agrees) {
-      scope.errors.push_back(
-          Text("input '", tensor.name, "' is declared as ", declared, " but its initializer is ", stored));
-    } else if (trusts_defaults && (!declared.has_rank() || declared.shape() == stored.shape() ||
-                                   (stored.has_contents() && IsIndexType(stored.dtype())))) {
-      input->value = stored;
-    }
+    Slot& slot = scope.add(tensor.name);
+    slot.value = stored;
+    slot.source = Slot::kStored;
+  }
+}
+
+void Walker::add_default(Scope& scope, Slot& input, const Value& stored, bool is_trusted) {
+  const Value& declared = input.value;
+  const auto fits = [](Dim given, Dim size) { return !given.is_int() || given == size; };
+  const bool agrees =
+      (!declared.is_typed() || declared.dtype() == stored.dtype()) &&
+      (!declared.has_rank() || std::equal(declared.shape().begin(), declared.shape().end(),
+                                          stored.shape().begin(), stored.shape().end(), fits));
+  const bool is_usable = !declared.has_rank() || declared.shape() == stored.shape() ||
+                         (stored.has_contents() && IsIndexType(stored.dtype()));
+  input.source = Slot::kDefaulted;
+  if (!agrees) {
+    scope.errors.push_back(
+        Text("input '", input.name, "' is declared as ", declared, " but its initializer is ", stored));
+  } else if (is_usable && is_trusted) {
+    input.value = stored;
+    input.source = Slot::kStored;
+  } else if (is_usable && (stored.has_contents() || !declared.has_rank())) {
+    input.value.origin = workspace_.add_origin({Cause::kData, nullptr, input.name});
   }
 }
 
 const Scope& Walker::infer_main(const proto::Graph& graph, int64_t ir_version) {
-  Scope& scope = visit(graph, std::make_unique<Scope>(new_scope()));
-  declarations_.note_names(graph);
+  main_ = std::make_unique<Scope>(new_scope());
+  Scope& scope = *main_;
+  scope.graph = &graph;
+  scope.runs = 1;
   const std::vector<Value> inputs = declarations_.read_inputs(graph);
   scope.reserve(SlotCount(graph));
   for (int64_t i = 0; i < graph.inputs.size(); ++i)
-    define(scope, graph.inputs[i].name, inputs[static_cast<size_t>(i)]);
+    define(scope, graph.inputs[i].name, inputs[static_cast<size_t>(i)]).source = Slot::kFed;
   for (const proto::ValueInfo& input : graph.inputs) {
     const Value& value = scope.find_here(input.name) ? scope.find_here(input.name)->value : kUnknownValue;
     if (value.is_tensor() && !value.is_typed())
       scope.errors.push_back(Text("input '", input.name, "' has no element type"));
   }
-  const bool must_be_inputs = ir_version > 0 && ir_version < 4;
-  add_initializers(
-      graph, scope,
-      settings_.trust_defaults.value_or(must_be_inputs || AllInitializersAreInputs(graph, scope)));
-  infer_nodes(graph, scope);
+  add_initializers(scope, settings_.trust_defaults.value_or(ir_version > 0 && ir_version < 4));
+  infer_nodes(scope);
   return scope;
 }
 
-GraphOutcome Walker::infer_subgraph(const proto::Graph& graph, Scope& outer, Span<Value> inputs,
-                                    const Facts* facts) {
-  auto owned = std::make_unique<Scope>(outer.frame, &outer, facts);
-  Scope& scope = outer.frame.function ? *owned : visit(graph, std::move(owned));
+GraphOutcome Walker::infer_subgraph(Scope& scope, Span<Value> inputs) {
+  const proto::Graph& graph = *scope.graph;
   scope.reserve(SlotCount(graph));
   // The slots are contiguous, and those that the node fills come first.
   const Slot* last_filled = nullptr;
@@ -184,45 +180,52 @@ GraphOutcome Walker::infer_subgraph(const proto::Graph& graph, Scope& outer, Spa
       slot.value = inputs[i];
       last_filled = &slot;
     }
+    slot.declared = &info;
     const Origin origin{Cause::kShapelessInput, nullptr, info.name};
-    std::string conflict = declarations_.merge(slot.value, info, names_for(scope, slot), origin);
+    std::string conflict = declarations_.merge(slot, scope, Declarations::Standing::kLeftOver, origin);
     if (!conflict.empty()) scope.errors.push_back(std::move(conflict));
     Close(workspace_, slot.value, {origin, slot.value.origin});
   }
   // Before IR 4 a subgraph lists its initializers as inputs too, after those that its node fills.
   for (const proto::Tensor& tensor : graph.initializers) {
     Slot* slot = scope.find_here(tensor.name);
-    if (slot && last_filled && slot <= last_filled) continue;
-    (slot ? *slot : scope.add(tensor.name)).value = ValueOfTensor(tensor, workspace_);
+    if (slot && last_filled && slot <= last_filled && slot->source != Slot::kStored) continue;
+    if (!slot || slot->source == Slot::kStored) slot = &scope.add(tensor.name);
+    slot->value = ValueOfTensor(tensor, workspace_);
+    slot->source = Slot::kStored;
   }
-  const bool collected = std::exchange(workspace_.collects_requirements, false);
-  infer_nodes(graph, scope);
-  workspace_.collects_requirements = collected;
-  return outcome(graph, scope);
+  infer_nodes(scope);
+  return outcome(scope);
 }
 
 GraphOutcome Walker::infer_call(const proto::Function& function, OperatorTable& operators,
                                 Span<const Value*> inputs, Span<proto::Attribute> arguments,
                                 const Facts* facts) {
-  // Each node of the body has only the facts of its own inputs, as if it stood in the caller's graph.
   Scope scope({&operators, &function, arguments}, nullptr, facts);
-  scope.reserve(function.body.inputs.size());
-  for (int64_t i = 0; i < function.body.inputs.size(); ++i) {
-    Slot& slot = scope.add(function.body.inputs[i].name);
+  scope.graph = &function.body;
+  return infer_body(scope, inputs);
+}
+
+// Each node of the body has only the facts of its own inputs, as if it stood in the caller's graph.
+GraphOutcome Walker::infer_body(Scope& scope, Span<const Value*> inputs) {
+  const proto::Graph& body = *scope.graph;
+  scope.reserve(body.inputs.size());
+  for (int64_t i = 0; i < body.inputs.size(); ++i) {
+    Slot& slot = scope.add(body.inputs[i].name);
     if (i < inputs.size() && inputs[i]) {
       slot.value = *inputs[i];
     } else {
       slot.state = Slot::kOmitted;
     }
   }
-  infer_nodes(function.body, scope);
-  return outcome(function.body, scope);
+  infer_nodes(scope);
+  return outcome(scope);
 }
 
-GraphOutcome Walker::outcome(const proto::Graph& graph, Scope& scope) {
+GraphOutcome Walker::outcome(Scope& scope) {
   GraphOutcome result;
-  result.outputs.reserve(static_cast<size_t>(graph.outputs.size()));
-  for (const proto::ValueInfo& output : graph.outputs) {
+  result.outputs.reserve(static_cast<size_t>(scope.graph->outputs.size()));
+  for (const proto::ValueInfo& output : scope.graph->outputs) {
     const Slot* slot = scope.find(output.name);
     result.outputs.push_back(slot && !slot->is_defined_twice ? slot->value : Value());
   }
@@ -230,53 +233,74 @@ GraphOutcome Walker::outcome(const proto::Graph& graph, Scope& scope) {
   return result;
 }
 
-void Walker::infer_nodes(const proto::Graph& graph, Scope& scope) {
+// Runtimes load constants that share a name, and each takes the one that it likes.
+void Walker::merge_constants(Scope& scope) {
+  std::map<std::string_view, std::vector<Slot*>> namesakes;
+  scope.for_each([&](const Slot& slot) {
+    if (slot.is_defined_twice) namesakes[slot.name].push_back(const_cast<Slot*>(&slot));
+  });
+  const auto is_constant = [&](const Slot* slot) {
+    const Step* step = scope.producer(*slot);
+    if (!step) return slot->source == Slot::kStored;
+    return step->node->op_type == "Constant" && step->node->domain.empty() && step->node->outputs.size() == 1;
+  };
+  for (const auto& [name, slots] : namesakes) {
+    if (!std::all_of(slots.begin(), slots.end(), is_constant)) continue;
+    Slot& first = *slots[0];
+    for (Slot* slot : slots) {
+      slot->is_defined_twice = false;
+      if (slot->producer >= 0) try_step(scope, slot->producer, nullptr);
+      if (slot == &first) continue;
+      const bool same_type = first.value.dtype() == slot->value.dtype();
+      first.value = same_type ? Join(first.value, slot->value, workspace_.arena()) : Value();
+      slot->name = {};
+    }
+    const Step* step = scope.producer(*slots.back());
+    Close(workspace_, first.value, {{Cause::kNoFormula, step ? step->node : nullptr, name}});
+  }
+}
+
+void Walker::infer_nodes(Scope& scope) {
+  const proto::Graph& graph = *scope.graph;
   const Level level(depth_);
-  if (scope.is_inner()) spend(scope, CostOf(graph));
   int64_t output_count = 0;
   for (const proto::Node& node : graph.nodes) output_count += node.outputs.size();
+  if (scope.frame.function) instance_bytes_ += BytesOfInstance(graph, output_count);
+  if (scope.is_inner()) spend(scope, WorkOf(graph));
   scope.reserve(output_count);
-  std::vector<Slot*> outputs_of(static_cast<size_t>(graph.nodes.size()));
+  scope.steps.reserve(static_cast<size_t>(graph.nodes.size()));
+  scope.order.reserve(static_cast<size_t>(graph.nodes.size()));
   for (int32_t index = 0; index < graph.nodes.size(); ++index) {
     for (const std::string_view name : NodeAhead(graph, index).outputs.first(1)) scope.expect(name);
-    Slot*& first = outputs_of[static_cast<size_t>(index)];
-    for (const std::string_view name : graph.nodes[index].outputs) {
+    Step& step = scope.steps.emplace_back();
+    step.node = &graph.nodes[index];
+    for (const std::string_view name : step.node->outputs) {
       Slot& slot = scope.add(name);
       slot.producer = index;
       slot.state = Slot::kPending;
-      if (!first) first = &slot;
+      if (!step.first_output) step.first_output = &slot;
       if (scope.node_outputs.empty()) scope.node_outputs = {&slot, output_count};
     }
   }
   AttachDeclarations(graph, scope);
+  if (scope.has_duplicates()) merge_constants(scope);
 
   // A node that comes before the producers of its inputs waits on a stack until they are done.
-  enum Progress : uint8_t { kNew, kWaiting, kDone };
-  std::vector<Progress> progress(outputs_of.size(), kNew);
+  std::vector<bool> has_waited(scope.steps.size());
   std::vector<int32_t> stack;
   for (int32_t next = 0; next < graph.nodes.size() || !stack.empty();) {
     const int32_t index = stack.empty() ? next++ : stack.back();
     if (!stack.empty()) stack.pop_back();
-    Progress& state = progress[static_cast<size_t>(index)];
-    if (state == kDone) continue;
+    const auto place = static_cast<size_t>(index);
+    if (scope.steps[place].op) continue;
     if (++nodes_since_poll_ == 0 && settings_.poll) settings_.poll();
     for (const std::string_view name : NodeAhead(graph, index).inputs.first(2)) scope.expect(name);
     const size_t height = stack.size();
     // The second time round, an input that is still missing is part of a cycle.
-    if (try_node(graph.nodes[index], scope, outputs_of[static_cast<size_t>(index)],
-                 state == kNew ? &stack : nullptr)) {
-      state = kDone;
-    } else {
-      state = kWaiting;
-      stack.insert(stack.begin() + static_cast<std::ptrdiff_t>(height), index);
-    }
+    if (try_step(scope, index, has_waited[place] ? nullptr : &stack)) continue;
+    has_waited[place] = true;
+    stack.insert(stack.begin() + static_cast<std::ptrdiff_t>(height), index);
   }
-}
-
-Declarations::Names Walker::names_for(const Scope& scope, const Slot& slot) const {
-  if (scope.frame.function) return Declarations::Names::kIgnored;
-  if (scope.parent) return Declarations::Names::kLocal;
-  return slot.is_output ? Declarations::Names::kInterface : Declarations::Names::kUsed;
 }
 
 }  // namespace onnx_light::core

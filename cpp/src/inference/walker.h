@@ -36,35 +36,36 @@ class Walker {
   // The outputs of a function for these inputs; null stands for an omitted one.
   GraphOutcome infer_call(const proto::Function& function, OperatorTable& operators,
                           Span<const Value*> inputs, Span<proto::Attribute> arguments, const Facts* facts);
-  // The outputs of a subgraph of a node in `outer`.
-  GraphOutcome infer_subgraph(const proto::Graph& graph, Scope& outer, Span<Value> inputs,
-                              const Facts* facts);
 
   Workspace& workspace() { return workspace_; }
   OperatorTable& operators() { return operators_; }
   const Declarations& declarations() const { return declarations_; }
-  // By graph index, the last visit of each graph outside functions; null if there was none.
-  const std::vector<std::unique_ptr<Scope>>& visited() const { return visited_; }
 
  private:
   class NodeRun;
 
-  Scope& visit(const proto::Graph& graph, std::unique_ptr<Scope> scope);
-  void add_initializers(const proto::Graph& graph, Scope& scope, bool trusts_defaults);
+  // Each fills a new instance, and returns its outputs.
+  GraphOutcome infer_body(Scope& scope, Span<const Value*> inputs);
+  GraphOutcome infer_subgraph(Scope& scope, Span<Value> inputs);
+
+  void add_initializers(Scope& scope, bool trusts_defaults);
+  void add_default(Scope& scope, Slot& input, const Value& stored, bool is_trusted);
   // Throws InvalidModel once subgraphs and functions have used up the allowance.
-  void spend(const Scope& scope, int64_t cost);
-  void infer_nodes(const proto::Graph& graph, Scope& scope);
-  bool try_node(const proto::Node& node, Scope& scope, Slot* outputs, std::vector<int32_t>* waits_for);
-  GraphOutcome outcome(const proto::Graph& graph, Scope& scope);
-  Declarations::Names names_for(const Scope& scope, const Slot& slot) const;
+  void spend(const Scope& scope, int64_t work);
+  void infer_nodes(Scope& scope);
+  void merge_constants(Scope& scope);
+  bool try_step(Scope& scope, int32_t index, std::vector<int32_t>* waits_for);
+  GraphOutcome outcome(Scope& scope);
 
   const Settings& settings_;
   Workspace workspace_;
   Declarations declarations_;
   FunctionLibrary library_;
   OperatorTable operators_;
-  std::vector<std::unique_ptr<Scope>> visited_;
+  std::unique_ptr<Scope> main_;
   int64_t visits_left_;
+  // Of the instances of functions, which all stay.
+  size_t instance_bytes_ = 0;
   int depth_ = 0;
   uint8_t nodes_since_poll_ = 0;  // wraps around
 };

@@ -16,7 +16,8 @@ inline std::string_view CanonicalDomain(std::string_view domain) {
 namespace model_field { enum : uint8_t { kIrVersion = 1, kGraph = 7, kOpsetImport = 8, kFunction = 25 }; }
 namespace opset_field { enum : uint8_t { kDomain = 1, kVersion = 2 }; }
 namespace function_field {
-enum : uint8_t { kName = 1, kInput = 4, kOutput = 5, kNode = 7, kOpsetImport = 9, kDomain = 10, kDefault = 11, kOverload = 13 };
+enum : uint8_t { kName = 1, kInput = 4, kOutput = 5, kNode = 7, kOpsetImport = 9, kDomain = 10, kDefault = 11,
+                 kValueInfo = 12, kOverload = 13 };
 }
 namespace graph_field {
 enum : uint8_t { kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12, kValueInfo = 13, kSparseInitializer = 15 };

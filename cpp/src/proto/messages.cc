@@ -329,6 +329,7 @@ Function Parser::function(std::string_view bytes) {
   List<Node> nodes(arena_, counts.of[function_field::kNode]);
   List<ValueInfo> inputs(arena_, counts.of[function_field::kInput]);
   List<ValueInfo> outputs(arena_, counts.of[function_field::kOutput]);
+  List<ValueInfo> value_info(arena_, counts.of[function_field::kValueInfo]);
   List<Attribute> defaults(arena_, counts.of[function_field::kDefault]);
   List<Opset> opsets(arena_, counts.of[function_field::kOpsetImport]);
   for (Reader field(bytes); field.next();) {
@@ -337,6 +338,8 @@ Function Parser::function(std::string_view bytes) {
     if (tag == BytesTag(function_field::kNode)) nodes.add([&] { return node(field.bytes()); });
     if (tag == BytesTag(function_field::kInput)) inputs.add(read_name);
     if (tag == BytesTag(function_field::kOutput)) outputs.add(read_name);
+    if (tag == BytesTag(function_field::kValueInfo))
+      value_info.add([&] { return ParseValueInfo(field.bytes(), arena_); });
     if (tag == BytesTag(function_field::kDefault)) defaults.add([&] { return attribute(field.bytes()); });
     if (tag == BytesTag(function_field::kOpsetImport)) opsets.add([&] { return ParseOpset(field.bytes()); });
     if (tag == BytesTag(function_field::kName)) function.name = field.bytes();
@@ -345,7 +348,7 @@ Function Parser::function(std::string_view bytes) {
   }
   function.defaults = defaults;
   function.opsets = opsets;
-  function.body = {{}, nodes, {}, inputs, outputs, {}, graph_count_++};
+  function.body = {bytes, nodes, {}, inputs, outputs, value_info, graph_count_++, true};
   return function;
 }
 

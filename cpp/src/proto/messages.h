@@ -85,7 +85,8 @@ struct Graph {
   Span<ValueInfo> inputs;
   Span<ValueInfo> outputs;
   Span<ValueInfo> value_info;
-  int32_t index = 0;  // unique among the graphs of one Parser
+  int32_t index = 0;         // unique among the graphs of one Parser
+  bool is_function = false;  // then `bytes` is a FunctionProto
 };
 
 // Calls `use` with each of the node's own subgraphs.

@@ -51,11 +51,12 @@ std::string Joined(const std::vector<std::string_view>& pieces) {
 
 SplicedModel::SplicedModel(const Model& model, const std::vector<GraphPatch>& patches, Lists lists)
     : patches_(patches), packs_lists_(lists == Lists::kPacked && model.has_long_list) {
-  if (model.graph) {
-    add_with_graph(model.bytes, model_field::kGraph, *model.graph);
-  } else {
-    add(model.bytes);
-  }
+  add_model(model);
+}
+
+SplicedModel::SplicedModel(const Function& function, const std::vector<GraphPatch>& patches)
+    : patches_(patches), packs_lists_(false) {
+  add_function(function);
 }
 
 void SplicedModel::copy_to(char* out) const {
@@ -83,22 +84,61 @@ void SplicedModel::add_message(uint32_t number, Write write) {
   size_ += header.size();
 }
 
-// `graph` is all the occurrences of the field merged, so it takes the place of the first.
-void SplicedModel::add_with_graph(std::string_view message, uint32_t number, const Graph& graph) {
-  bool written = false;
-  for (Reader field(message); field.next();) {
-    if (field.tag() != BytesTag(number)) {
+const GraphPatch* SplicedModel::patch_of(const Graph& graph) const {
+  const auto index = static_cast<size_t>(graph.index);
+  return index < patches_.size() && patches_[index].is_set ? &patches_[index] : nullptr;
+}
+
+// A graph is all the occurrences of its field merged, so it takes the place of the first.
+void SplicedModel::add_model(const Model& model) {
+  bool has_graph = false;
+  const Function* function = model.functions.begin();
+  for (Reader field(model.bytes); field.next();) {
+    if (field.tag() == BytesTag(model_field::kFunction) && patch_of(function++->body)) {
+      add_message(model_field::kFunction, [&] { add_function(function[-1]); });
+    } else if (field.tag() != BytesTag(model_field::kGraph)) {
       add(field.whole());
-    } else if (!std::exchange(written, true)) {
-      add_message(number, [&] { add_graph(graph); });
+    } else if (!std::exchange(has_graph, true)) {
+      add_message(model_field::kGraph, [&] { add_graph(*model.graph); });
     }
   }
 }
 
+void SplicedModel::add_function(const Function& function) {
+  const GraphPatch* patch = patch_of(function.body);
+  if (!patch) return add(function.body.bytes);
+  bool has_value_info = false;
+  const Node* node = function.body.nodes.begin();
+  const Attribute* fallback = function.defaults.begin();
+  for (Reader field(function.body.bytes); field.next();) {
+    if (field.tag() == BytesTag(function_field::kNode) && changes(*node++)) {
+      add_message(function_field::kNode, [&] { add_node(node[-1]); });
+    } else if (field.tag() == BytesTag(function_field::kDefault) && fallback++->graph) {
+      add_attribute(function_field::kDefault, fallback[-1]);
+    } else if (field.tag() != BytesTag(function_field::kValueInfo)) {
+      add(field.whole());
+    } else if (!std::exchange(has_value_info, true)) {
+      add(patch->value_info.bytes());
+    }
+  }
+}
+
+void SplicedModel::add_attribute(uint32_t number, const Attribute& attribute) {
+  add_message(number, [&] {
+    bool has_graph = false;
+    for (Reader field(attribute.bytes); field.next();) {
+      if (field.tag() != BytesTag(attribute_field::kGraph)) {
+        add(field.whole());
+      } else if (!std::exchange(has_graph, true)) {
+        add_message(attribute_field::kGraph, [&] { add_graph(*attribute.graph); });
+      }
+    }
+  });
+}
+
 void SplicedModel::add_graph(const Graph& graph) {
-  const auto index = static_cast<size_t>(graph.index);
-  if (index >= patches_.size() || !patches_[index].is_set) return add(graph.bytes);
-  const GraphPatch& patch = patches_[index];
+  if (!patch_of(graph)) return add(graph.bytes);
+  const GraphPatch& patch = *patch_of(graph);
   bool written = false;
   const auto add_patch = [&] {
     if (std::exchange(written, true)) return;
@@ -131,8 +171,7 @@ void SplicedModel::add_node(const Node& node) {
   for (Reader field(node.bytes); field.next();) {
     const Attribute* attribute = field.tag() == BytesTag(node_field::kAttribute) ? next++ : nullptr;
     if (attribute && attribute->graph) {
-      add_message(node_field::kAttribute,
-                  [&] { add_with_graph(attribute->bytes, attribute_field::kGraph, *attribute->graph); });
+      add_attribute(node_field::kAttribute, *attribute);
     } else if (attribute && packs_lists_ && attribute->is_long_list()) {
       WritePacked(packed_.emplace_back(), *attribute);
       add_message(node_field::kAttribute, [&] { add(packed_.back().bytes()); });

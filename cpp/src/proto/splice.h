@@ -30,6 +30,9 @@ class SplicedModel {
   // `patches` go by graph index, and must outlive this.
   SplicedModel(const Model& model, const std::vector<GraphPatch>& patches, Lists lists = Lists::kAsStored);
 
+  // Just this FunctionProto.
+  SplicedModel(const Function& function, const std::vector<GraphPatch>& patches);
+
   const std::vector<std::string_view>& pieces() const { return pieces_; }
   size_t size() const { return size_; }
   void copy_to(char* out) const;
@@ -38,9 +41,12 @@ class SplicedModel {
   void add(std::string_view piece);
   template <class Write>
   void add_message(uint32_t number, Write write);
-  void add_with_graph(std::string_view message, uint32_t number, const Graph& graph);
+  void add_model(const Model& model);
+  void add_function(const Function& function);
   void add_graph(const Graph& graph);
   void add_node(const Node& node);
+  void add_attribute(uint32_t number, const Attribute& attribute);
+  const GraphPatch* patch_of(const Graph& graph) const;
   bool changes(const Node& node) const;
 
   const std::vector<GraphPatch>& patches_;

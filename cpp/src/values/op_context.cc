@@ -178,7 +178,8 @@ Dims OpContext::unify(Shape a, Shape b, const char* what) {
 void OpContext::require_at_most(Dim a, Dim b, const char* what) {
   if (!a.is_known() || !b.is_known()) return;
   const Facts* facts = Assume(facts_, b - a, Interval::AtLeast(0));
-  if (facts == facts_) return;
+  // A full set of facts stays as it is, though the need is new.
+  if (facts == facts_ && (!workspace_.collects_requirements || proves_at_most(a, b))) return;
   require(need(Requirement::Kind::kAtMost, a, b, facts), what, " needs ", a, " <= ", b);
 }
 

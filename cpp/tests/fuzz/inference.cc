@@ -1,7 +1,8 @@
 // Whole-model inference: any bytes give a result or one of our errors, and a result reads back.
 
+#include "analysis/causes.h"
+#include "analysis/conditions.h"
 #include "fuzz.h"
-#include "inference/analysis.h"
 
 namespace {
 
@@ -9,15 +10,21 @@ using namespace onnx_light;
 using namespace onnx_light::core;
 
 void Query(std::string_view model, const Settings& settings, fuzz::Random& random) {
-  Analysis analysis(model, settings);
-  for (const Slot* value : analysis.values()) {
-    analysis.shape(*value);
-    analysis.type_text(*value);
+  Analysis analysis(std::string(model), settings);
+  Sizes sizes;
+  for (const Atom* dim : analysis.input_dims()) sizes[std::string(dim->name)] = std::max<int64_t>(random.number(), 0);
+  Evaluator at_sizes(sizes);
+  for (const Scope* graph : analysis.graphs()) {
+    PathOf(*graph);
+    for (const Slot* value : ValuesOf(*graph)) {
+      Text(analysis.known({graph, value}));
+      analysis.contents({graph, value});
+      analysis.evaluate({graph, value}, at_sizes);
+    }
   }
-  for (const Analysis::RootCause& cause : analysis.root_causes()) DescribeOrigin(cause.origin);
-  Analysis::Sizes sizes;
-  for (const std::string& name : analysis.input_dims()) sizes[name] = std::max<int64_t>(random.number(), 0);
-  analysis.evaluate(sizes);
+  for (const RootCause& cause : analysis.causes()) Describe(cause);
+  for (const Demand& demand : analysis.requirements().all())
+    ConditionText(demand, analysis.requirements(), analysis.workspace().table);
   analysis.violations(sizes);
 }
 

@@ -14,9 +14,10 @@ from ._core import analysis as core
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-    from ._core import Settings
+    from ._core import Dim, Settings
 
 Shape = tuple[int | str | None, ...]
+Contents = tuple[int | float | str | None, ...]
 
 
 class Requirement(NamedTuple):
@@ -26,9 +27,13 @@ class Requirement(NamedTuple):
     node: str
     op_type: str
     place: str
+    kind: str
+    operands: tuple[int | Dim, int | Dim]
+    when: str
+    graph: str
 
     def __str__(self) -> str:
-        return f"{self.condition}, for {self.place}"
+        return f"{self.condition}, for {'the formulas of ' * (self.kind == 'limit')}{self.place}"
 
 
 class Cause(NamedTuple):
@@ -45,29 +50,82 @@ class Cause(NamedTuple):
 
 
 class ValueRow(NamedTuple):
-    """A value of the main graph. `op_type` is empty for an input or an initializer."""
+    """`op_type` is empty for an input or an initializer."""
 
     name: str
     op_type: str
     type: str
     text: str
     shape: Shape | None
+    contents: Contents | None
 
 
 def _integers(sizes: Mapping[str, int]) -> dict[str, int]:
     return {name: operator.index(size) for name, size in sizes.items()}
 
 
-class Analysis:
-    """The values of a model's main graph, in every run of the whole model that succeeds."""
+class GraphAnalysis:
+    """The values of one graph, in every run of the whole model that succeeds."""
 
-    def __init__(self, native: core.Analysis) -> None:
-        self._native = native
+    def __init__(self, graph: core.Graph) -> None:
+        self._graph = graph
+
+    @property
+    def path(self) -> str:
+        """Such as `/Loop3.body/If0.then_branch`, with each node's operator and index."""
+        return self._graph.path()
+
+    @property
+    def runs(self) -> int | Dim | None:
+        """How often it runs in one run of its node: 0 or 1 for a branch."""
+        return self._graph.runs()
 
     @cached_property
     def names(self) -> list[str]:
         """The inputs, the initializers and the nodes' outputs."""
-        return self._native.names()
+        return self._graph.names()
+
+    @cached_property
+    def values(self) -> list[ValueRow]:
+        """A row for each of `names`."""
+        return [ValueRow(*row) for row in self._graph.rows()]
+
+    def shape(self, name: str) -> Shape | None:
+        """The dims of a tensor as numbers and text, or None if its rank is unknown."""
+        return self._graph.shape(name)
+
+    def dims(self, name: str) -> tuple[int | Dim, ...] | None:
+        """The same to compute with."""
+        return self._graph.dims(name)
+
+    def dtype(self, name: str) -> int | None:
+        """The `onnx.TensorProto` element type of a tensor, or None if it is unknown."""
+        return self._graph.dtype(name) or None
+
+    def contents(self, name: str) -> Contents | None:
+        """The elements of a small tensor in row-major order, if any is known."""
+        return self._graph.contents(name)
+
+    def evaluate(self, sizes: Mapping[str, int]) -> dict[str, tuple[int | None, ...] | None]:
+        """Every value's shape at these input sizes. A dim that they do not settle is None."""
+        return self._graph.evaluate(_integers(sizes))
+
+    def explain(self, name: str) -> str:
+        """Where and why the value's open dims arose, a line for each cause; empty if it has none."""
+        return "\n".join(self._graph.explain(name))
+
+
+class Analysis(GraphAnalysis):
+    """A whole model. As a graph it is the main one, and also finds an inner value whose name is unique."""
+
+    def __init__(self, native: core.Analysis) -> None:
+        super().__init__(native.main())
+        self._native = native
+
+    @cached_property
+    def graphs(self) -> list[GraphAnalysis]:
+        """Each branch, body and call of a function, before those inside it."""
+        return [GraphAnalysis(graph) for graph in self._native.graphs()]
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -80,42 +138,18 @@ class Analysis:
         return self._native.input_dims()
 
     @cached_property
-    def values(self) -> list[ValueRow]:
-        """A row for each of `names`."""
-        return [ValueRow(*row) for row in self._native.rows()]
-
-    def shape(self, name: str) -> Shape | None:
-        """The dims of a tensor, or None if its rank is unknown."""
-        return self._native.shape(name)
-
-    def dtype(self, name: str) -> int | None:
-        """The `onnx.TensorProto` element type of a tensor, or None if it is unknown."""
-        return self._native.dtype(name) or None
-
-    def evaluate(self, sizes: Mapping[str, int]) -> dict[str, tuple[int | None, ...] | None]:
-        """Every value's shape at these input sizes. A dim that they do not settle is None."""
-        return dict(zip(self.names, self._native.evaluate(_integers(sizes)), strict=True))
-
-    @cached_property
     def requirements(self) -> list[Requirement]:
         """What the input sizes must satisfy for the model to run."""
-        return [Requirement(condition, *node) for condition, node in self._native.requirements()]
+        return [Requirement(*fields) for fields in self._native.requirements()]
 
     def violations(self, sizes: Mapping[str, int]) -> list[Requirement]:
-        """The requirements that these input sizes break."""
-        return [self.requirements[index] for index in self._native.violations(_integers(sizes))]
-
-    def explain(self, name: str) -> str:
-        """Where and why the value's open dims arose, a line for each cause; empty if it has none."""
-        return "\n".join(description for _, _, description in self._native.explain(name))
+        """The requirements that these input sizes break, and the limits that they are past."""
+        return [Requirement(*fields) for fields in self._native.violations(_integers(sizes))]
 
     @cached_property
     def causes(self) -> list[Cause]:
         """The root causes of all open dims, those that affect the most values first."""
-        return [
-            Cause(kind, node, op_type, description, values)
-            for (kind, (node, op_type, _), description), values in self._native.root_causes()
-        ]
+        return [Cause(*fields) for fields in self._native.causes()]
 
 
 def _dim(dim: int | str | None) -> int | str:

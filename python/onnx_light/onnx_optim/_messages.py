@@ -171,7 +171,10 @@ def annotate(model: ModelProto, settings: Settings) -> None:
     """
     if not model.HasField("graph"):
         return
-    for way, inputs, outputs, kept, added, places in core.infer_changes(serialize(model), settings):
+    graphs, functions = core.infer_changes(serialize(model), settings)
+    for index, function in functions.items():
+        model.functions[index].ParseFromString(function)
+    for way, inputs, outputs, kept, added, places in graphs:
         graph = model.graph
         for node, attribute in way:
             graph = graph.node[node].attribute[attribute].g

@@ -11,9 +11,9 @@ from onnx import AttributeProto, NodeProto, TensorProto, TypeProto, ValueInfoPro
 from onnx.shape_inference import InferenceError
 from onnx.shape_inference import infer_shapes as _apply_schemas
 
+from ._core import Dim
 from ._core import rules as core
 
-Dim = core.Dim
 Size = int | Dim
 _Given = SupportsIndex | Dim | None  # None is a size that is not known
 Rule = Callable[["RuleContext"], None]

@@ -10,11 +10,12 @@ from onnx.checker import ValidationError
 from onnx.shape_inference import GraphInferencer, InferenceContext, InferenceError
 
 from . import _files, _messages
-from ._analysis import Analysis, analyze
+from ._analysis import Analysis, GraphAnalysis, analyze
 from ._context import OptimTensor, ShapesContext, TensorType
+from ._core import Dim
 from ._core import shape_inference as _core
 from ._fragments import infer_function_output_types, infer_node_outputs
-from ._rules import Dim, RuleContext, RuleInput, register_rule, unregister_rule
+from ._rules import RuleContext, RuleInput, register_rule, unregister_rule
 
 if TYPE_CHECKING:
     from ._core import Settings
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Analysis",
     "Dim",
+    "GraphAnalysis",
     "GraphInferencer",
     "InferenceContext",
     "InferenceError",

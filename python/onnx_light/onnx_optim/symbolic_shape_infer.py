@@ -91,11 +91,12 @@ def _settings(
 
 def _obstacles(analysis: Analysis) -> list[str]:
     """Why inference is incomplete. A size or a rank that only a run can tell is no such reason."""
+    outer = set(analysis.names)  # a branch that cannot run may never be taken
     untyped = {value.name for value in analysis.values if "?" in value.type}
     return [
         str(cause)
         for cause in analysis.causes
-        if cause.kind == "bad_node" or untyped.intersection(cause.values)
+        if (outer if cause.kind == "bad_node" else untyped).intersection(cause.values)
     ]
 
 

@@ -8,49 +8,13 @@
 
 #include "onnx_light/errors.h"
 #include "onnx_light/onnx_optim/optim_tensor.h"
+#include "onnx_light/onnx_optim/symbolic_dim.h"
 
 namespace onnx_light::core {
 class OpContext;
 }
 
 namespace onnx_light::onnx_optim {
-
-/// A dim inside a rule: a number, a formula of the model's input dims, or unknown. A formula is valid
-/// only until the rule returns. Overflow, division by zero and an unknown operand give Unknown().
-class SymbolicDim {
- public:
-  SymbolicDim(int64_t size = 0) : constant_(size) {}
-  static SymbolicDim Unknown();
-
-  bool IsKnown() const;
-  bool IsInt() const;
-  /// Throws InferenceError unless IsInt().
-  int64_t AsInt() const;
-
-  /// Whether the two are written alike. Two that differ can still be equal in a run.
-  friend bool operator==(SymbolicDim a, SymbolicDim b) {
-    return a.tag_ == b.tag_ && a.constant_ == b.constant_;
-  }
-  friend bool operator!=(SymbolicDim a, SymbolicDim b) { return !(a == b); }
-
- private:
-  uintptr_t tag_ = 0;
-  int64_t constant_;
-};
-
-using SymbolicShape = std::vector<SymbolicDim>;
-
-SymbolicDim operator+(SymbolicDim a, SymbolicDim b);
-SymbolicDim operator-(SymbolicDim a, SymbolicDim b);
-SymbolicDim operator-(SymbolicDim a);
-SymbolicDim operator*(SymbolicDim a, SymbolicDim b);
-/// `/` and `%` round down, as Python's `//` and `%` do.
-SymbolicDim operator/(SymbolicDim a, SymbolicDim b);
-SymbolicDim operator%(SymbolicDim a, SymbolicDim b);
-SymbolicDim CeilDiv(SymbolicDim a, SymbolicDim b);
-SymbolicDim Max(SymbolicDim a, SymbolicDim b);
-SymbolicDim Min(SymbolicDim a, SymbolicDim b);
-std::string ToString(SymbolicDim dim);
 
 /// What a rule sees of its node. Outputs that it does not set stay open.
 class RuleContext {

@@ -13,12 +13,12 @@ inline constexpr int64_t kOperandsPerNode = 8;
 inline constexpr int64_t kComparisonsPerNode = 32;
 inline constexpr int64_t kBytesPerNode = 256;
 
-inline int64_t CostOfBytes(size_t size) { return static_cast<int64_t>(size) / kBytesPerNode; }
+inline int64_t WorkOfBytes(size_t size) { return static_cast<int64_t>(size) / kBytesPerNode; }
 
 // Of one visit, without those of its subgraphs. Raw weights are free, since nothing reads them.
-int64_t CostOf(const proto::Graph& graph);
-int64_t CostOf(const proto::Attribute& attribute);
+int64_t WorkOf(const proto::Graph& graph);
+int64_t WorkOf(const proto::Attribute& attribute);
 // Of ForEachInnerName.
-int64_t CostOfInnerNames(const proto::Node& node);
+int64_t WorkOfInnerNames(const proto::Node& node);
 
 }  // namespace onnx_light::core

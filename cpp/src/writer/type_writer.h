@@ -1,9 +1,6 @@
 #pragma once
 
-// Inferred values as ONNX annotations.
-
 #include "inference/walker.h"
-#include "proto/splice.h"
 
 namespace onnx_light::core {
 
@@ -20,10 +17,13 @@ class TypeWriter {
   // `dim`, or the new symbol that is written in its place.
   Dim written(Dim dim) { return dim.is_formula() ? spelling(dim).dim : dim; }
 
-  // Writes the fields of a TypeProto. `keeps_name` says which of the old dim_params stay, unless
-  // the size is a number.
+  Workspace& workspace() const { return workspace_; }
+
+  // Has the last word on the shape of the innermost tensor.
+  using Adjust = std::function<void(SmallVector<proto::Dimension>& dims, bool& has_shape)>;
+  // Writes the fields of a TypeProto, with all else that `old` has.
   void write(proto::Writer& out, const Value& value, const proto::Type* old = nullptr,
-             const std::function<bool(std::string_view)>& keeps_name = nullptr);
+             const Adjust& adjust = nullptr);
 
   // The field that gives a ValueInfoProto this type. Most values share theirs with others.
   std::string_view type_field(const Value& value);
@@ -48,9 +48,5 @@ class TypeWriter {
   HashTable<const Encoding> encodings_;
   proto::Writer scratch_;
 };
-
-// The patch of each graph that the walker visited, by graph index.
-std::vector<proto::GraphPatch> Annotate(const proto::Graph& main, Walker& walker, TypeWriter& types,
-                                        bool rewrites_inputs);
 
 }  // namespace onnx_light::core

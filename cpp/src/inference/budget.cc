@@ -1,4 +1,4 @@
-#include "inference/cost.h"
+#include "inference/budget.h"
 
 #include "proto/fields.h"
 #include "proto/wire.h"
@@ -11,7 +11,7 @@ size_t UnreadSize(const proto::Attribute& attribute) {
   if (attribute.graph) return attribute.payload.size();
   if (attribute.type != proto::AttributeType::kTensor || attribute.is_reference) return 0;
   size_t size = 0;
-  for (proto::Reader field(CostOfBytes(attribute.payload.size()) > 0 ? attribute.payload : "");
+  for (proto::Reader field(WorkOfBytes(attribute.payload.size()) > 0 ? attribute.payload : "");
        field.next();) {
     if (field.tag() == proto::BytesTag(proto::tensor_field::kRawData)) size += field.bytes().size();
   }
@@ -20,20 +20,20 @@ size_t UnreadSize(const proto::Attribute& attribute) {
 
 }  // namespace
 
-int64_t CostOf(const proto::Attribute& attribute) {
-  return CostOfBytes(attribute.bytes.size() - UnreadSize(attribute));
+int64_t WorkOf(const proto::Attribute& attribute) {
+  return WorkOfBytes(attribute.bytes.size() - UnreadSize(attribute));
 }
 
-int64_t CostOfInnerNames(const proto::Node& node) {
-  int64_t cost = 0;
+int64_t WorkOfInnerNames(const proto::Node& node) {
+  int64_t work = 0;
   proto::ForEachSubgraph(node, [&](const proto::Graph& graph) {
-    cost += CostOf(graph) / kOperandsPerNode;
-    for (const proto::Node& inner : graph.nodes) cost += CostOfInnerNames(inner);
+    work += WorkOf(graph) / kOperandsPerNode;
+    for (const proto::Node& inner : graph.nodes) work += WorkOfInnerNames(inner);
   });
-  return cost;
+  return work;
 }
 
-int64_t CostOf(const proto::Graph& graph) {
+int64_t WorkOf(const proto::Graph& graph) {
   size_t bytes = 0;
   int64_t operands = graph.outputs.size() + graph.value_info.size();
   for (const proto::Node& node : graph.nodes) {
@@ -47,7 +47,7 @@ int64_t CostOf(const proto::Graph& graph) {
     for (const proto::ValueInfo& info : infos) bytes += std::max(info.bytes.size(), info.name.size());
   }
   return 1 + graph.nodes.size() + graph.inputs.size() + graph.initializers.size() +
-         operands / kOperandsPerNode + CostOfBytes(bytes);
+         operands / kOperandsPerNode + WorkOfBytes(bytes);
 }
 
 }  // namespace onnx_light::core

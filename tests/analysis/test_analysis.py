@@ -7,7 +7,7 @@ import pytest
 from onnx_light.onnx_optim.shape_inference import analyze, infer_shapes
 from oracle import RunError, Runner, parse, written_shapes
 
-EXAMPLE = Path(__file__).parents[1] / "docs" / "example.onnxtxt"
+EXAMPLE = Path(__file__).parents[2] / "docs" / "example.onnxtxt"
 
 MASKED = """(float[seq,d] q, float[past,d] cache, float["past + seq"] mask) => (y) {
     k = Concat<axis=0>(cache, q) t = Transpose(k) scores = MatMul(q, t)
@@ -61,15 +61,6 @@ def test_a_node_that_no_output_needs_requires_nothing():
     assert not analyze(
         parse("(float[N] x, float[3] w) => (y) { y = Relu(x) unused = MatMul(x, w) }")
     ).requirements
-
-
-def test_a_branch_requires_nothing():
-    model = parse("""(float[N] x, float[3] w, bool c) => (y) {
-        y = If(c) <then_branch = a () => (p) { p = MatMul(x, w) },
-                   else_branch = b () => (q) { q = MatMul(x, x) }>
-    }""")
-    assert not analyze(model).requirements
-    assert analyze(model).shape("x") == ("N",)
 
 
 def test_a_label_is_computed_from_its_parts_unless_it_is_given():

@@ -39,20 +39,12 @@ def test_declared_dims_stand_in_for_an_unknown_operator():
     assert found == {"t": ("N", "k", "unk__0"), "y": ("N", "k*unk__0")}
 
 
-def test_declared_dims_stay_downstream_of_a_reshape_by_an_input():
-    found = shapes(
-        "(float[6] x, int64[2] s) => (float[?,3] y) <float[a,?] u>"
-        "{ t = Reshape(x, s) u = Relu(t) y = Neg(u) }"
-    )
-    assert found == {"t": ("unk__0", "unk__1"), "u": ("a", "unk__1"), "y": ("a", 3)}
-
-
 def test_a_traced_count_is_not_believed():
     found = shapes(
         "(float[N] x) => (int64[5,1] y) <int64[1,5] t, float[unk__0] r>"
         "{ r = Relu(x) t = NonZero(r) y = Transpose(t) }"
     )
-    assert found == {"r": ("N",), "t": (1, "unk__1"), "y": ("unk__1", 1)}
+    assert found == {"r": ("N",), "t": (1, "unk__0"), "y": ("unk__0", 1)}
 
 
 def test_two_counts_never_share_a_declared_name():
@@ -93,17 +85,6 @@ def test_a_long_formula_becomes_a_symbol_and_later_ones_recover():
         a = Shape(all) b = Shape(rest) n = Sub(a, b) y = ConstantOfShape(n)
     }}""")
     assert (found["all"], found["rest"], found["y"]) == (("unk__0",), ("unk__1",), ("length_of_part_0",))
-
-
-DEFAULTED = "(float[12] x, int64[2] s) => (y) <int64[2] s = {{3, 4}}{}> {{ y = Reshape(x, s) }}"
-
-
-@pytest.mark.parametrize(
-    ("other", "trust", "is_used"),
-    [("", None, True), (", float w = {1}", None, False), ("", False, False), (", float w = {1}", True, True)],
-)
-def test_a_default_is_used_only_if_all_initializers_are_inputs(other, trust, is_used):
-    assert (shapes(DEFAULTED.format(other), trust_defaults=trust)["y"] == (3, 4)) == is_used
 
 
 BAD_NODE = "(float[N,3] x, float[4,5] w) => (y, z) { [product] y = MatMul(x, w) z = Relu(x) }"

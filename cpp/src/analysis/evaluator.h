@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "symbolic/table.h"
+
+namespace onnx_light::core {
+
+// By the name of a dim.
+using Sizes = std::unordered_map<std::string, int64_t>;
+
+// Formulas at given sizes. A label such as `past + seq` that they lack is computed from its parts.
+class Evaluator {
+ public:
+  // `sizes` must outlive this. Throws std::invalid_argument for a negative one.
+  explicit Evaluator(const Sizes& sizes);
+
+  // A number, or Unknown.
+  Dim operator()(Dim dim);
+
+ private:
+  Dim size_of(const Atom& symbol) const;
+
+  const Sizes& sizes_;
+  std::unordered_map<const Poly*, Dim> known_;
+};
+
+// Each once, in the order in which they were made.
+std::vector<const Atom*> SymbolsOf(Dim dim);
+
+// The size that a label spells, if `sizes` has all of its parts.
+std::optional<int64_t> SpeltSize(std::string_view label, const Sizes& sizes);
+
+}  // namespace onnx_light::core

@@ -1,0 +1,165 @@
+#include "writer/blinding.h"
+
+namespace onnx_light::core {
+namespace {
+
+// A node with more operands than this loses all that is in question, since each is tried alone.
+constexpr size_t kMostTried = 32;
+
+// Compares a loader's work on the annotated file with that on the bare one, and works backwards from each
+// node where it does worse.
+class Blinding {
+ public:
+  Blinding(Loader& loader, Reach reach, Precautions& precautions)
+      : loader_(loader), reach_(reach), precautions_(precautions) {}
+
+  // Returns false if the bare file is refused too. It may load all the same, in a loader of less reach.
+  bool run() {
+    for (int32_t index = 0; index < static_cast<int32_t>(loader_.slots().size()); ++index) {
+      bare_.push_back(loader_.given(index));
+      sights_.push_back(merged(bare_.back(), written(index)));
+    }
+    is_capped_.resize(bare_.size());
+    const std::vector<Transfer>& transfers = loader_.transfers();
+    std::vector<Derivation> usual;
+    std::vector<bool> is_worse;
+    bool loads = true;
+    for (const Transfer& transfer : transfers) {
+      const Derivation& before = usual.emplace_back(loader_.derive(transfer, bare_, reach_));
+      const Derivation now = loader_.derive(transfer, sights_, reach_);
+      is_worse.push_back(IsWorse(now, before));
+      loads &= !before.is_refused && std::count(before.reaches.begin(), before.reaches.end(), true) == 0;
+      for (size_t i = 0; i < transfer.results.size(); ++i) {
+        if (transfer.results[i] < 0) continue;
+        const auto result = static_cast<size_t>(transfer.results[i]);
+        bare_[result] = merged(before.results[i], bare_[result]);
+        // What is worse will be undone, so it does not spread.
+        sights_[result] = merged(is_worse.back() ? bare_[result] : now.results[i], sights_[result]);
+        sights_[result] = merged(sights_[result], bare_[result]);
+      }
+    }
+    for (size_t i = transfers.size(); i-- > 0;) {
+      const auto is_capped = [&](int32_t result) {
+        return result >= 0 && is_capped_[static_cast<size_t>(result)];
+      };
+      if (is_worse[i] || std::any_of(transfers[i].results.begin(), transfers[i].results.end(), is_capped))
+        withhold(transfers[i], usual[i]);
+    }
+    for (int32_t index = 0; index < static_cast<int32_t>(sights_.size()); ++index) note(index);
+    return loads;
+  }
+
+ private:
+  static bool IsWorse(const Derivation& now, const Derivation& before) {
+    if (now.is_refused && !before.is_refused) return true;
+    for (size_t i = 0; i < now.reaches.size(); ++i) {
+      if (now.reaches[i] && !before.reaches[i]) return true;
+    }
+    for (size_t i = 0; i < now.results.size(); ++i) {
+      for (int64_t axis = 0; axis < now.results[i].rank(); ++axis) {
+        if (now.results[i].dim(axis) == kFalseSize && before.results[i].dim(axis) != kFalseSize) return true;
+      }
+    }
+    return false;
+  }
+
+  // What the value's annotation shows under the precautions so far.
+  Value written(int32_t index) {
+    const Value whole = loader_.annotated(index);
+    const auto found = precautions_.find(loader_.slots()[static_cast<size_t>(index)]);
+    if (found == precautions_.end() || !whole.has_rank()) return whole;
+    if (found->second.hides_rank) return Unseen(whole);
+    Dims shape(whole.shape());
+    for (int64_t axis = 0; axis < shape.size(); ++axis) {
+      if (found->second.as_text[static_cast<size_t>(axis)]) shape[axis] = Dim::Unknown();
+    }
+    return WithShape(whole, shape, loader_.arena());
+  }
+
+  // `derived`, filled in from `declared`.
+  Value merged(const Value& derived, const Value& declared) {
+    if (!derived.has_rank()) return declared;
+    Value result = derived;
+    result.set_dtype(declared.dtype());
+    if (derived.rank() != declared.rank() || ShowsNoMore(declared.without_contents(), derived)) return result;
+    Dims shape(derived.shape());
+    for (int64_t axis = 0; axis < shape.size(); ++axis) {
+      if (!IsSeen(shape[axis])) shape[axis] = declared.dim(axis);
+    }
+    return WithShape(result, shape, loader_.arena());
+  }
+
+  bool is_harmless(const Transfer& transfer, const Derivation& usual) {
+    const Derivation now = loader_.derive(transfer, sights_, reach_);
+    for (size_t i = 0; i < transfer.results.size(); ++i) {
+      const auto result = static_cast<size_t>(transfer.results[i]);
+      if (transfer.results[i] >= 0 && is_capped_[result] && !ShowsNoMore(now.results[i], sights_[result]))
+        return false;
+    }
+    return !IsWorse(now, usual);
+  }
+
+  // Takes the operands back to what the bare file shows, and then restores all that does no harm. Ranks
+  // come first, since a number can still be written as text.
+  void withhold(const Transfer& transfer, const Derivation& usual) {
+    if (is_harmless(transfer, usual)) return;
+    std::vector<std::pair<size_t, Value>> taken;
+    for (const int32_t operand : transfer.operands) {
+      const auto index = static_cast<size_t>(operand);
+      if (operand >= 0 && !ShowsNoMore(sights_[index], bare_[index]))
+        taken.emplace_back(index, std::exchange(sights_[index], bare_[index]));
+    }
+    const bool is_avoidable = is_harmless(transfer, usual);
+    const auto restores = [&](size_t index, const Value& more) {
+      const Value less = std::exchange(sights_[index], more);
+      if (!is_avoidable || (taken.size() <= kMostTried && is_harmless(transfer, usual))) return true;
+      sights_[index] = less;
+      return false;
+    };
+    for (const auto& [index, whole] : taken) {
+      if (!sights_[index].has_rank())
+        restores(index, WithShape(whole, Dims::Filled(whole.rank(), Dim::Unknown()), loader_.arena()));
+    }
+    for (const auto& [index, whole] : taken) {
+      if (restores(index, whole)) continue;
+      is_capped_[index] = true;
+      for (int64_t axis = 0; axis < sights_[index].rank(); ++axis) {
+        Dims shape(sights_[index].shape());
+        if (IsSeen(shape[axis]) || !IsSeen(whole.dim(axis))) continue;
+        shape[axis] = whole.dim(axis);
+        restores(index, WithShape(whole, shape, loader_.arena()));
+      }
+    }
+  }
+
+  void note(int32_t index) {
+    const Slot* slot = loader_.slots()[static_cast<size_t>(index)];
+    const Value& truth = Innermost(slot->value);
+    const Value& sight = sights_[static_cast<size_t>(index)];
+    if (truth.has_rank() && sight.rank() != truth.rank()) precautions_[slot].hides_rank = true;
+    for (int64_t axis = 0; axis < std::min(sight.rank(), truth.rank()); ++axis) {
+      if (truth.dim(axis).is_int() && sight.dim(axis) != truth.dim(axis))
+        precautions_[slot].as_text.set(static_cast<size_t>(axis));
+    }
+  }
+
+  Loader& loader_;
+  Reach reach_;
+  Precautions& precautions_;
+  // By the index of the slot.
+  std::vector<Value> bare_;
+  std::vector<Value> sights_;
+  // Whether its sight has been cut down, so that its producer must derive no more.
+  std::vector<bool> is_capped_;
+};
+
+}  // namespace
+
+void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautions) {
+  Loader loader(main, workspace);
+  for (const Reach reach : {Reach::kFusing, Reach::kFolding, Reach::kStored, Reach::kStandard}) {
+    if (Blinding(loader, reach, precautions).run()) break;
+  }
+}
+
+}  // namespace onnx_light::core

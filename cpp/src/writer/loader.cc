@@ -1,0 +1,280 @@
+#include "writer/loader.h"
+
+#include "inference/size_operands.h"
+#include "onnx_light/errors.h"
+
+namespace onnx_light::core {
+namespace {
+
+bool MayBeSkipped(const Scope& scope) { return !scope.runs.is_int() || scope.runs == 0; }
+
+bool IsAmong(std::string_view op_type, std::initializer_list<std::string_view> op_types) {
+  return std::find(op_types.begin(), op_types.end(), op_type) != op_types.end();
+}
+
+// `tensor` inside containers like those of `like`.
+Value Wrapped(const Value& tensor, const Value& like, Arena& arena) {
+  if (like.element().kind() == ValueKind::kUnknown) return like.is_tensor() ? tensor : Value();
+  const Value inner = Wrapped(tensor, like.element(), arena);
+  if (like.kind() == ValueKind::kMap) return Value::Map(like.dtype(), inner, arena);
+  return like.kind() == ValueKind::kOptional ? Value::Optional(inner, Dim::Unknown(), arena)
+                                             : Value::Sequence(inner, Dim::Unknown(), arena);
+}
+
+bool SeesSizes(const Transfer& transfer, const std::vector<Value>& sights) {
+  const proto::Node& node = *transfer.step->node;
+  for (int64_t i = 0; i < node.inputs.size(); ++i) {
+    const int32_t operand = transfer.operands[static_cast<size_t>(i)];
+    if (operand >= 0 && IsSizeOperand(node, i) && !sights[static_cast<size_t>(operand)].has_contents())
+      return false;
+  }
+  return true;
+}
+
+bool SeesRanks(const Transfer& transfer, const std::vector<Value>& sights) {
+  return std::all_of(transfer.operands.begin(), transfer.operands.end(), [&](int32_t operand) {
+    return operand < 0 || sights[static_cast<size_t>(operand)].has_rank();
+  });
+}
+
+enum class Yield : uint8_t { kNothing, kRank, kAll };
+
+// How much of what our rule derives onnx derives too.
+Yield YieldOf(const Transfer& transfer, const std::vector<Value>& sights, Reach reach) {
+  const Operator& op = *transfer.step->op;
+  if (!op.rule || (reach == Reach::kStandard && !op.schema) || op.op_type == "Normalizer")
+    return Yield::kNothing;
+  // Where it is unclear, the readings of more reach take it to know more.
+  if (reach >= Reach::kStored && !transfer.step->node->has_graph && !SeesRanks(transfer, sights) &&
+      !IsAmong(op.op_type, {"Reshape", "Shape", "Size"})) {
+    return Yield::kNothing;
+  }
+  if (SeesSizes(transfer, sights) || IsAmong(op.op_type, {"Expand", "Split"})) return Yield::kAll;
+  if (op.op_type == "Reshape") return op.opset >= 14 ? Yield::kRank : Yield::kNothing;
+  if (IsAmong(op.op_type, {"Squeeze", "Unsqueeze"}) || op.op_type.substr(0, 6) == "Reduce")
+    return Yield::kNothing;
+  return IsAmong(op.op_type, {"Pad", "Resize", "Slice", "Tile", "TopK"}) ? Yield::kRank : Yield::kAll;
+}
+
+}  // namespace
+
+// Hands a rule the sights of its subgraphs' outputs, and notes what it hands to them.
+class Loader::Bodies final : public GraphRunner {
+ public:
+  Bodies(const Transfer& transfer, Span<Value> outputs) : transfer_(transfer), outputs_(outputs) {}
+
+  GraphOutcome infer_subgraph(const proto::Graph& graph, Span<Value> given, const Facts* /*facts*/) override {
+    if (transfer_.entered && transfer_.entered->graph == &graph) inputs.assign(given.begin(), given.end());
+    Span<Value> rest = outputs_;
+    for (const std::unique_ptr<Scope>& body : transfer_.scope->inner_of(*transfer_.step)) {
+      if (body->graph == &graph) break;
+      rest = rest.drop_front(body->graph->outputs.size());
+    }
+    GraphOutcome outcome{{rest.begin(), rest.end()}, {}};
+    outcome.outputs.resize(static_cast<size_t>(graph.outputs.size()));
+    return outcome;
+  }
+  void count_runs(const proto::Graph& /*graph*/, Dim /*runs*/) override {}
+  void report(std::vector<std::string> /*errors*/) override {}
+
+  std::vector<Value> inputs;
+
+ private:
+  const Transfer& transfer_;
+  Span<Value> outputs_;
+};
+
+Loader::Loader(const Scope& main, Workspace& workspace)
+    : real_(workspace), quirks_(workspace), false_symbol_(own_.table.symbol("false")) {
+  own_.collects_requirements = true;
+  add_instance(main, false);
+}
+
+int32_t Loader::index_of(const Slot* slot) {
+  if (!slot) return -1;
+  const auto [entry, is_new] = indices_.try_emplace(slot, static_cast<int32_t>(slots_.size()));
+  if (is_new) {
+    slots_.push_back(slot);
+    is_source_.push_back(slot->source != Slot::kComputed);
+  }
+  return entry->second;
+}
+
+void Loader::add_instance(const Scope& scope, bool may_be_skipped) {
+  for (const int32_t index : scope.order)
+    add_step(scope, scope.steps[static_cast<size_t>(index)], may_be_skipped);
+}
+
+void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped) {
+  real_.arena().require_room(transfers_.size() * 4 * sizeof(Transfer));
+  Transfer whole{&scope, &step};
+  for (int64_t i = 0; i < step.node->inputs.size(); ++i)
+    whole.operands.push_back(index_of(scope.operand(step, i)));
+  for (const Slot& output : step.outputs()) whole.results.push_back(index_of(&output));
+  if (step.op->op_type == "Constant" && step.op->rule) {
+    for (const int32_t result : whole.results) is_source_[static_cast<size_t>(result)] = true;
+    return;
+  }
+  const bool is_call = step.op->function != nullptr;
+  std::vector<int32_t> returned;
+  for (const std::unique_ptr<Scope>& body : scope.inner_of(step)) {
+    Transfer entry{&scope, is_call ? nullptr : &step, body.get(), whole.operands};
+    for (const proto::ValueInfo& input : body->graph->inputs)
+      entry.results.push_back(index_of(body->find_here(input.name)));
+    if (!entry.results.empty()) transfers_.push_back(std::move(entry));
+    add_instance(*body, may_be_skipped || MayBeSkipped(*body));
+    for (const proto::ValueInfo& output : body->graph->outputs)
+      returned.push_back(index_of(body->find(output.name)));
+  }
+  if (is_call) return transfers_.push_back({&scope, nullptr, nullptr, returned, whole.results});
+  whole.operands.insert(whole.operands.end(), returned.begin(), returned.end());
+  whole.quirks = quirks_.find(scope, step);
+  whole.is_dead = may_be_skipped && step.is_bad;
+  transfers_.push_back(std::move(whole));
+}
+
+Value Loader::annotated(int32_t index) {
+  return as_sight(slots_[static_cast<size_t>(index)]->value, false, false);
+}
+
+Value Loader::given(int32_t index) {
+  const Slot& slot = *slots_[static_cast<size_t>(index)];
+  if (is_source_[static_cast<size_t>(index)]) return as_sight(slot.value, true, false);
+  return slot.is_believed ? annotated(index) : Unseen(slot.value);
+}
+
+Value Loader::as_sight(const Value& result, bool keeps_contents, bool keeps_parts) {
+  const Value& tensor = Innermost(result);
+  if (!tensor.has_rank()) return Unseen(tensor);
+  Dims shape;
+  for (const Dim dim : tensor.shape()) {
+    // Only our own symbols have names.
+    const bool is_false = dim.is_formula() && dim.poly()->table == &own_.table && !TraitsOf(dim).anonymous;
+    shape.push_back(dim.is_int() ? dim : is_false ? kFalseSize : Dim::Unknown());
+  }
+  Value sight = WithShape(tensor, shape, arena());
+  if (!keeps_contents || !result.has_contents()) return sight;
+  Dims contents(result.contents());
+  std::replace_if(
+      contents.begin(), contents.end(), [](Dim item) { return item.is_formula(); }, Dim::Unknown());
+  if (keeps_parts || !contents.contains(Dim::Unknown())) sight.adopt_contents(arena().copy(contents.span()));
+  return sight;
+}
+
+Value Loader::as_operand(int32_t index, const Value& sight, size_t& symbols_used) {
+  Dims shape(sight.shape());
+  for (Dim& dim : shape) {
+    if (dim == kFalseSize) dim = false_symbol_;
+    if (dim.is_known()) continue;
+    if (symbols_used == symbols_.size()) symbols_.push_back(own_.table.new_symbol(SymbolRole::kOpen));
+    dim = symbols_[symbols_used++];
+  }
+  Value tensor = sight;
+  if (shape.span() != sight.shape()) tensor = WithShape(sight, shape, arena());
+  return Wrapped(tensor, slots_[static_cast<size_t>(index)]->value, arena());
+}
+
+void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sights, Reach reach,
+                        Derivation& out) {
+  const Step& step = *transfer.step;
+  const proto::Node& node = *step.node;
+  const Yield yield = YieldOf(transfer, sights, reach);
+  if (!step.op->rule || (yield == Yield::kNothing && !transfer.is_dead)) return;
+
+  std::vector<Value> operands(transfer.operands.size());
+  SmallVector<const Value*> inputs;
+  size_t symbols_used = 0;
+  bool has_false_size = false;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const int32_t index = transfer.operands[i];
+    const bool is_input = static_cast<int64_t>(i) < node.inputs.size();
+    if (is_input) inputs.push_back(index < 0 ? nullptr : &operands[i]);
+    if (index < 0) continue;
+    Value sight = sights[static_cast<size_t>(index)];
+    // It decides no branch, and follows no shape into a Loop.
+    if (node.has_graph) sight = is_input && node.op_type == "Loop" ? Unseen(sight) : sight.without_contents();
+    if (node.op_type != "Reshape" && sight.contents().contains(Dim::Unknown()))
+      sight = sight.without_contents();
+    has_false_size |= sight.shape().contains(kFalseSize);
+    operands[i] = as_operand(index, sight, symbols_used);
+  }
+
+  std::vector<Value> results(static_cast<size_t>(node.outputs.size()));
+  SmallVector<Value*> outputs;
+  for (Value& result : results) outputs.push_back(&result);
+  Bodies bodies(
+      transfer,
+      Span<Value>(operands.data(), static_cast<int64_t>(operands.size())).drop_front(inputs.size()));
+  const OpContext::Call call{node, step.op->schema, step.op->opset, inputs, outputs, nullptr};
+  OpContext context(own_, bodies, call);
+  own_.requirements.clear();
+  try {
+    if (step.op->schema) CheckArity(*step.op->schema, node);
+    step.op->rule(context);
+  } catch (const InferenceError&) {
+    out.is_refused = transfer.is_dead;
+    return;
+  }
+  // A false size is refused where it must equal a number.
+  for (const auto& [kind, a, b, where] : has_false_size ? own_.requirements : std::vector<Requirement>()) {
+    out.is_refused |= kind != Requirement::Kind::kAtMost && kind != Requirement::Kind::kWithinLimit &&
+                      a.is_int() != b.is_int() && !TraitsOf(a).anonymous && !TraitsOf(b).anonymous;
+  }
+  if (yield == Yield::kNothing) return;
+  if (transfer.entered) results = std::move(bodies.inputs);
+  const bool keeps_parts = reach == Reach::kFusing && node.op_type == "Concat";
+  for (size_t i = 0; i < std::min(results.size(), out.results.size()); ++i) {
+    Value& sight = out.results[i];
+    sight = as_sight(results[i], reach <= Reach::kFolding && !node.has_graph, keeps_parts);
+    if (yield == Yield::kRank && sight.has_rank())
+      sight = WithShape(sight, Dims::Filled(sight.rank(), Dim::Unknown()), arena());
+  }
+}
+
+void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& sights, Derivation& out) {
+  const bool sees_rest =
+      SeesSizes(transfer, sights) && (transfer.step->node->has_graph || SeesRanks(transfer, sights));
+  for (const Quirk& quirk : transfer.quirks) {
+    const int32_t operand = transfer.operands[static_cast<size_t>(quirk.operand)];
+    const Value& sight = operand < 0 ? kUnknownValue : sights[static_cast<size_t>(operand)];
+    const bool is_reached =
+        sees_rest && (quirk.axis == Quirk::kRank ? sight.has_rank() : IsSeen(sight.dim(quirk.axis)));
+    out.reaches.push_back(is_reached);
+    if (!is_reached || quirk.false_axis == Quirk::kRefusal) continue;
+    for (Value& result : out.results) {
+      Dims shape(result.shape());
+      if (quirk.false_axis >= shape.size()) continue;
+      shape[quirk.false_axis] = kFalseSize;
+      result = WithShape(result, shape, arena());
+    }
+  }
+}
+
+Derivation Loader::derive(const Transfer& transfer, const std::vector<Value>& sights, Reach reach) {
+  real_.arena().require_room(arena().bytes_used() + own_.origins.size() * sizeof(Origin));
+  Derivation out;
+  out.results.resize(transfer.results.size());
+  if (transfer.step) {
+    apply_rule(transfer, sights, reach, out);
+    if (!transfer.quirks.empty()) apply_quirks(transfer, sights, out);
+    return out;
+  }
+  for (size_t i = 0; i < std::min(transfer.operands.size(), out.results.size()); ++i) {
+    if (transfer.operands[i] >= 0) out.results[i] = sights[static_cast<size_t>(transfer.operands[i])];
+  }
+  return out;
+}
+
+bool MayMisleadLoader(const Scope& main, Workspace& workspace) {
+  QuirkFinder quirks(workspace);
+  bool may = false;
+  main.for_each_instance([&](const Scope& scope) {
+    for (const Step& step : scope.steps) {
+      may = may || (step.is_bad ? scope.caller != nullptr
+                                : quirks.suspects(*step.op) && !quirks.find(scope, step).empty());
+    }
+  });
+  return may;
+}
+
+}  // namespace onnx_light::core

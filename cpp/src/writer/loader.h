@@ -1,0 +1,85 @@
+#pragma once
+
+// A model of the inference that onnx's checker and onnxruntime's loader run on a file. It is made of our
+// own rules, given only what that inference sees, and of its quirks.
+
+#include <unordered_map>
+
+#include "writer/quirks.h"
+#include "writer/sight.h"
+
+namespace onnx_light::core {
+
+// How much a loader works out, from the most to the least.
+enum class Reach : uint8_t {
+  kFusing,    // onnxruntime's optimizer, which also finds the constant entries of a Reshape's target
+  kFolding,   // onnxruntime, which computes with shapes that are all numbers
+  kStored,    // only stored constants have contents
+  kStandard,  // the checker, which knows no other domain
+};
+
+// One step of the loader's work, from the sights of some values to those of others. They go by their
+// index in Loader::slots(), with -1 for none.
+struct Transfer {
+  const Scope* scope = nullptr;
+  // Null where each result is its operand.
+  const Step* step = nullptr;
+  // Set if the results are the inputs of this subgraph.
+  const Scope* entered = nullptr;
+  // The step's own, then the outputs of its subgraphs.
+  std::vector<int32_t> operands = {};
+  std::vector<int32_t> results = {};
+  Quirks quirks = {};
+  // The node cannot run, but the model may never get to it.
+  bool is_dead = false;
+};
+
+struct Derivation {
+  std::vector<Value> results;
+  bool is_refused = false;
+  // For each quirk, whether it is reached.
+  std::vector<bool> reaches;
+};
+
+class Loader {
+ public:
+  Loader(const Scope& main, Workspace& workspace);
+
+  const std::vector<const Slot*>& slots() const { return slots_; }
+  // Producers come first.
+  const std::vector<Transfer>& transfers() const { return transfers_; }
+  Arena& arena() { return own_.arena(); }
+
+  // What a true annotation shows of the value.
+  Value annotated(int32_t index);
+  // What any file of this model shows of it.
+  Value given(int32_t index);
+  Derivation derive(const Transfer& transfer, const std::vector<Value>& sights, Reach reach);
+
+ private:
+  class Bodies;
+
+  int32_t index_of(const Slot* slot);
+  void add_instance(const Scope& scope, bool may_be_skipped);
+  void add_step(const Scope& scope, const Step& step, bool may_be_skipped);
+  Value as_operand(int32_t index, const Value& sight, size_t& symbols_used);
+  Value as_sight(const Value& result, bool keeps_contents, bool keeps_parts);
+  void apply_rule(const Transfer& transfer, const std::vector<Value>& sights, Reach reach, Derivation& out);
+  void apply_quirks(const Transfer& transfer, const std::vector<Value>& sights, Derivation& out);
+
+  Workspace& real_;
+  QuirkFinder quirks_;
+  Workspace own_;
+  // They stand for kFalseSize, and for the operands' other dims, while a rule runs.
+  Dim false_symbol_;
+  std::vector<Dim> symbols_;
+  std::vector<const Slot*> slots_;
+  std::vector<bool> is_source_;
+  std::unordered_map<const Slot*, int32_t> indices_;
+  std::vector<Transfer> transfers_;
+};
+
+// Whether a loader can go wrong on this model at all.
+bool MayMisleadLoader(const Scope& main, Workspace& workspace);
+
+}  // namespace onnx_light::core

@@ -1,0 +1,254 @@
+#include "writer/quirks.h"
+
+#include "inference/size_operands.h"
+#include "onnx_light/errors.h"
+#include "writer/sight.h"
+
+namespace onnx_light::core {
+
+// A step with its true values.
+struct QuirkFinder::Subject {
+  const Value& input(int64_t index) const {
+    const Slot* slot = scope.operand(step, index);
+    return slot ? slot->value : kUnknownValue;
+  }
+  const Value& output() const { return Innermost(step.outputs()[0].value); }
+
+  // onnx derives little from sizes that are not numbers.
+  bool has_fixed_sizes() const {
+    const auto is_number = [](Dim element) { return element.is_int() || element.is_real(); };
+    for (int64_t i = 0; i < step.node->inputs.size(); ++i) {
+      if (!IsSizeOperand(*step.node, i) || !scope.operand(step, i)) continue;
+      const Span<Dim> contents = input(i).contents();
+      if (!input(i).has_contents() || !std::all_of(contents.begin(), contents.end(), is_number)) return false;
+    }
+    return true;
+  }
+
+  void refused(int64_t operand = 0, int64_t axis = Quirk::kRank) {
+    found.push_back({operand, axis, Quirk::kRefusal});
+  }
+  void miscounted(int64_t axis) { found.push_back({0, axis, axis}); }
+
+  const Scope& scope;
+  const Step& step;
+  // For the attributes.
+  OpContext& op;
+  Quirks found = {};
+};
+
+namespace {
+
+using Subject = QuirkFinder::Subject;
+
+// Where runtimes disagree we leave a dim open, and onnx takes a side.
+void DisputedSizes(Subject& node) {
+  const Value& y = node.output();
+  for (int64_t axis = 0; axis < y.rank(); ++axis) {
+    if (TraitsOf(y.dim(axis)).anonymous && node.input(0).dim(axis).is_int() && node.has_fixed_sizes())
+      node.miscounted(axis);
+  }
+}
+
+void DisputedRank(Subject& node) {
+  if (!node.output().has_rank() && node.input(0).has_rank() && node.has_fixed_sizes()) node.refused();
+}
+
+// Before opset 22 it counts a last window that starts in the padding, which runtimes drop.
+void Pool(Subject& node) {
+  DisputedSizes(node);
+  const OpContext& op = node.op;
+  if (op.opset() >= 22 || op.integer("ceil_mode", 0) == 0) return;
+  const Ints kernel = op.ints("kernel_shape");
+  const auto entry = [&](const char* name, int64_t index, int64_t fallback) {
+    const Ints list = op.ints(name);
+    return Dim(index < list.size() ? list[index] : fallback);
+  };
+  for (int64_t i = 0; i < kernel.size(); ++i) {
+    const Dim size = node.input(0).dim(i + 2);
+    const Dim windows = node.output().dim(i + 2);
+    if (!size.is_int() || !windows.is_int()) continue;
+    const Dim reach = (Dim(kernel[i]) - 1) * entry("dilations", i, 1) + 1;
+    const Dim padded = size + entry("pads", i, 0) + entry("pads", i + kernel.size(), 0);
+    const Dim covered = (windows - 1) * entry("strides", i, 1) + reach;
+    if (IsLess(covered, padded) != 0) node.miscounted(i + 2);
+  }
+}
+
+// With SAME padding it adds the output padding on top.
+void ConvTranspose(Subject& node) {
+  DisputedSizes(node);
+  if (node.op.text("auto_pad", "").substr(0, 4) != "SAME" || node.op.has("output_shape")) return;
+  const Ints extra = node.op.ints("output_padding");
+  for (int64_t i = 0; i < extra.size(); ++i) {
+    if (extra[i] != 0 && node.input(0).dim(i + 2).is_int()) node.miscounted(i + 2);
+  }
+}
+
+// It gives the result the shape of x, which onnxruntime stretches to the slope.
+void PRelu(Subject& node) {
+  DisputedRank(node);
+  const Value& y = node.output();
+  for (int64_t axis = 0; axis < y.rank(); ++axis) {
+    if (y.dim(axis) != 1 && node.input(0).dim(axis) == 1) node.miscounted(axis);
+  }
+}
+
+// The axis for the letter at `place` of an Einsum's term.
+int64_t AxisOfLetter(std::string_view term, size_t place, int64_t rank) {
+  return place < term.find('.') ? static_cast<int64_t>(place)
+                                : rank - static_cast<int64_t>(term.size() - place);
+}
+
+// It takes a letter's size from its first use, even if that is stretched, and wants ellipses of one rank.
+void Einsum(Subject& node) {
+  std::string equation(node.op.text("equation"));
+  equation.erase(std::remove(equation.begin(), equation.end(), ' '), equation.end());
+  const size_t arrow = equation.find("->");
+  const std::string result = arrow == std::string::npos ? "" : equation.substr(arrow + 2);
+  std::string_view terms = std::string_view(equation).substr(0, arrow);
+  std::string seen = ".";
+  std::optional<int64_t> batch_rank;
+  for (int64_t i = 0; i < node.step.node->inputs.size(); ++i) {
+    const std::string_view term = terms.substr(0, terms.find(','));
+    terms.remove_prefix(std::min(term.size() + 1, terms.size()));
+    const Value& x = node.input(i);
+    if (!x.has_rank() || !node.output().has_rank()) return;
+    if (term.find('.') != std::string_view::npos) {
+      const int64_t own = x.rank() + 3 - static_cast<int64_t>(term.size());
+      if (own != batch_rank.value_or(own)) node.refused(i);
+      batch_rank = own;
+    }
+    for (size_t place = 0; place < term.size(); ++place) {
+      if (seen.find(term[place]) != std::string::npos) continue;
+      seen += term[place];
+      const size_t kept = result.find(term[place]);
+      if (kept == std::string::npos) continue;
+      const int64_t from = AxisOfLetter(term, place, x.rank());
+      const int64_t to = AxisOfLetter(result, kept, node.output().rank());
+      if (x.dim(from) == 1 && node.output().dim(to) != 1) node.found.push_back({i, from, to});
+    }
+  }
+}
+
+void Squeeze(Subject& node) {
+  if (node.scope.operand(node.step, 1) || node.op.has("axes")) DisputedRank(node);
+}
+
+void Split(Subject& node) {
+  DisputedSizes(node);
+  if (node.op.opset() >= 18 && !node.op.has("num_outputs") && !node.scope.operand(node.step, 1))
+    node.refused();
+}
+
+// For a scalar it counts no coordinate, and onnxruntime one.
+void NonZero(Subject& node) {
+  if (node.input(0).rank() == 0) node.found.push_back({0, Quirk::kRank, 0});
+}
+
+void TopK(Subject& node) {
+  if (node.input(1).scalar() == 0) node.refused();
+}
+
+void GatherND(Subject& node) {
+  if (node.input(1).dim(-1) == 0) node.refused(1, node.input(1).rank() - 1);
+}
+
+void Stft(Subject& node) {
+  const Value& signal = node.input(0);
+  if (signal.rank() == 2) node.refused();
+  if (signal.dim(2) == 2 && node.op.integer("onesided") != 0) node.refused(0, 2);
+}
+
+void Dft(Subject& node) {
+  const Value& x = node.input(0);
+  if (node.op.integer("onesided") != 0 && x.dim(-1) == (node.op.integer("inverse") != 0 ? 1 : 2))
+    node.refused(0, x.rank() - 1);
+}
+
+// onnxruntime does not look at the other dims of an empty operand.
+void Concat(Subject& node) {
+  const Value& y = node.output();
+  const int64_t given = node.op.integer("axis", 1);
+  const int64_t joined = given < 0 ? given + y.rank() : given;
+  for (int64_t i = 0; y.rank() > 1 && i < node.step.node->inputs.size(); ++i) {
+    const Value& x = node.input(i);
+    for (int64_t axis = 0; x.shape().contains(0) && axis < x.rank(); ++axis) {
+      if (axis != joined && x.dim(axis).is_int() && x.dim(axis) != y.dim(axis)) node.refused(i, axis);
+    }
+  }
+}
+
+// Before opset 11 the shapes of the branches had to agree, so it merges them.
+void If(Subject& node) {
+  const Span<std::unique_ptr<Scope>> branches = node.scope.inner_of(node.step);
+  if (node.op.opset() >= 11 || branches.size() != 2) return;
+  const int64_t count = node.step.outputs().size();
+  for (int64_t i = 0; i < count; ++i) {
+    const Slot* a = branches[0]->find(branches[0]->graph->outputs[i].name);
+    const Slot* b = branches[1]->find(branches[1]->graph->outputs[i].name);
+    if (!a || !b) continue;
+    for (const int64_t operand : {i, i + count}) {
+      const int64_t place = node.step.node->inputs.size() + operand;
+      if (a->value.rank() != b->value.rank()) node.refused(place);
+      for (int64_t axis = 0; a->value.rank() == b->value.rank() && axis < a->value.rank(); ++axis) {
+        if (a->value.dim(axis) != b->value.dim(axis)) node.refused(place, axis);
+      }
+    }
+  }
+}
+
+struct NoGraphs final : GraphRunner {
+  GraphOutcome infer_subgraph(const proto::Graph&, Span<Value>, const Facts*) override { return {}; }
+  void count_runs(const proto::Graph&, Dim) override {}
+  void report(std::vector<std::string>) override {}
+};
+
+}  // namespace
+
+QuirkFinder::Find QuirkFinder::FinderOf(const Operator& op) {
+  static constexpr std::pair<std::string_view, Find> kFinders[] = {
+      {"AveragePool", Pool},
+      {"Concat", Concat},
+      {"Conv", DisputedSizes},
+      {"ConvTranspose", ConvTranspose},
+      {"DFT", Dft},
+      {"Einsum", Einsum},
+      {"GatherND", GatherND},
+      {"If", If},
+      {"LpPool", Pool},
+      {"MaxPool", Pool},
+      {"NonZero", NonZero},
+      {"PRelu", PRelu},
+      {"Resize", DisputedSizes},
+      {"STFT", Stft},
+      {"Slice", DisputedSizes},
+      {"Split", Split},
+      {"SplitToSequence", DisputedRank},
+      {"Squeeze", Squeeze},
+      {"TopK", TopK},
+      {"Upsample", DisputedSizes},
+  };
+  if (!op.rule || !op.domain.empty()) return nullptr;
+  for (const auto& [op_type, find] : kFinders) {
+    if (op_type == op.op_type) return find;
+  }
+  return nullptr;
+}
+
+Quirks QuirkFinder::find(const Scope& scope, const Step& step) {
+  if (!suspects(*step.op) || step.is_bad || step.outputs().empty()) return {};
+  NoGraphs runner;
+  const OpContext::Call call{*step.node, step.op->schema, step.op->opset, {}, {}, nullptr};
+  OpContext attributes(workspace_, runner, call);
+  Subject subject{scope, step, attributes};
+  try {
+    recent_[HashMix(0, step.op) % std::size(recent_)].find(subject);
+  } catch (const InferenceError&) {
+    // The rule did not get as far as a malformed attribute, and no runtime gets past it.
+    return {};
+  }
+  return std::move(subject.found);
+}
+
+}  // namespace onnx_light::core

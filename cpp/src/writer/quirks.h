@@ -1,0 +1,51 @@
+#pragma once
+
+// The nodes that run, and that onnx's own inference gets wrong or refuses once it sees enough of their
+// operands. Its checker and onnxruntime's loader both use that inference.
+
+#include "inference/scope.h"
+
+namespace onnx_light::core {
+
+struct Quirk {
+  static constexpr int64_t kRank = -1;
+  static constexpr int64_t kRefusal = -1;
+
+  // What onnx must see: this dim of this operand as a number, or the operand's rank. The outputs of a
+  // node's subgraphs count as operands, after its own.
+  int64_t operand;
+  int64_t axis;
+  // The axis of the outputs for which it then derives a false number. A false rank counts as a refusal.
+  int64_t false_axis;
+};
+
+using Quirks = std::vector<Quirk>;
+
+class QuirkFinder {
+ public:
+  explicit QuirkFinder(Workspace& workspace) : workspace_(workspace) {}
+
+  // Whether the operator has any, which is quick to tell.
+  bool suspects(const Operator& op) {
+    Entry& entry = recent_[HashMix(0, &op) % std::size(recent_)];
+    if (entry.op != &op) entry = {&op, FinderOf(op)};
+    return entry.find != nullptr;
+  }
+  Quirks find(const Scope& scope, const Step& step);
+
+  struct Subject;
+  using Find = void (*)(Subject&);
+
+ private:
+  struct Entry {
+    const Operator* op = nullptr;
+    Find find = nullptr;
+  };
+
+  static Find FinderOf(const Operator& op);
+
+  Workspace& workspace_;
+  Entry recent_[128];
+};
+
+}  // namespace onnx_light::core
