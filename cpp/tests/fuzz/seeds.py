@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx_light.onnx_optim._core import registry
-from onnx_light.onnx_optim.shape_inference import analyze
+from onnx_light.onnx_optim.shape_inference import analyze, infer_shapes
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
 TESTS = Path(__file__).parents[3] / "tests"
@@ -19,6 +19,10 @@ VARIANTS = 3
 
 FORMULAS = ["a", "a+1;a", "2*a//a", "max(a,b)-min(a,b);a^b", "(a&b)%3", "floor(a/2)+ceiling(b/3)", "a;d//5"]
 FORMULAS += ["(a*b)/:b", "-a**2", "CeilToInt(a,2)", "(past + 1)*2", "onnx::Gather_3", "é+1"]
+
+DECLARING_BRANCH = """<ir_version: 10, opset_import: ["" : 21]> g (float[N] x, bool c) => (y) {
+    y = If(c) <then_branch = t () => (r) <int64[1,unk__7] found> { found = NonZero(x)  r = Neg(found) },
+               else_branch = e () => (int64[1,count] q) { q = NonZero(x) }> }"""
 
 # What rules compare string attributes with, and an equation.
 RULES = Path(__file__).parents[2] / "src" / "rules"
@@ -80,6 +84,7 @@ def models():
 
     for path in sorted((TESTS / "reports").glob("*.onnxtxt")):
         yield path.stem, onnx.parser.parse_model(path.read_text())
+    yield "declaring-branch", onnx.parser.parse_model(DECLARING_BRANCH)
     isolated = Isolated()
     for seed in range(RANDOM_GRAPHS):
         with contextlib.suppress(Died):
@@ -102,6 +107,9 @@ def main(folder):
     formulas = set(FORMULAS)
     for name, model in models():
         (folder / "models" / name).write_bytes(model.SerializeToString())
+        if any(attribute.HasField("g") for node in model.graph.node for attribute in node.attribute):
+            with contextlib.suppress(ValueError):
+                (folder / "models" / f"{name}-annotated").write_bytes(infer_shapes(model).SerializeToString())
         if name.startswith("random"):
             formulas |= {
                 dim for row in analyze(model).values for dim in row.shape or () if isinstance(dim, str)

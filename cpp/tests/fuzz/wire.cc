@@ -99,6 +99,23 @@ class Description {
   std::vector<GraphPatch> patches_;
 };
 
+std::vector<std::string> TensorsOf(std::string_view model) {
+  std::vector<std::string> tensors;
+  ForEachTensor(model, 0, [&](const StoredTensor& tensor) { tensors.emplace_back(tensor.bytes); });
+  return tensors;
+}
+
+void RequireReplacements(std::string_view model) {
+  std::vector<std::string> expected;
+  Arena arena;
+  const auto pieces = ReplaceTensors(model, 0, arena, [&](const StoredTensor& tensor) {
+    const size_t choice = (tensor.bytes.size() + expected.size()) % 3;
+    expected.push_back(choice == 0 ? std::string(tensor.bytes) : std::string((choice - 1) * 200, 'x'));
+    return choice == 0 ? std::nullopt : std::optional(expected.back());
+  });
+  fuzz::Require(TensorsOf(Joined(pieces)) == expected, "tensors read back as they were replaced");
+}
+
 }  // namespace
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -108,7 +125,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const Description original(fuzz::View(data, size));
     text = original.text();
     rewritten = original.rewritten(size % 2 ? SplicedModel::Lists::kPacked : SplicedModel::Lists::kAsStored);
-    ForEachTensorField(fuzz::View(data, size), 0, [](const Reader&) {});
+    RequireReplacements(fuzz::View(data, size));
   } catch (const onnx_light::InvalidModel&) {
     return 0;
   }

@@ -71,5 +71,11 @@ def serialize(model: ModelProto, form: str) -> tuple[bytes, list[str]]:
     try:
         content: bytes = onnx.serialization.registry.get(form).serialize_proto(model)
         return content, differences(model, parse(content, form))
-    except (ValueError, TypeError, RuntimeError, json_format.Error, onnx.shape_inference.InferenceError):
-        return b"", ["the whole model, which it cannot express"]
+    except (
+        ValueError,
+        TypeError,
+        RuntimeError,
+        json_format.Error,
+        onnx.shape_inference.InferenceError,
+    ) as error:
+        return b"", [f"the whole model, whose text does not read back ({_reason(error)})"]
