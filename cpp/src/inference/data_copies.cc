@@ -78,7 +78,8 @@ bool DataCopies::can_hold_data(const fs::path& path) const {
 void DataCopies::copy(const fs::path& file, const fs::path& path) {
   fs::path folder = folder_;
   for (const fs::path& name : path.lexically_relative(folder_).parent_path()) {
-    if (fs::create_directory(folder /= name)) made_.push_back(folder);
+    folder /= name;
+    if (fs::create_directory(folder)) made_.push_back(folder);
   }
   const MappedFile data(file);
   StagedFile(path, file, {data.bytes()}, &data, poll_).commit();

@@ -23,7 +23,7 @@ InferredFile::InferredFile(const fs::path& path, Settings settings)
   settings.read_external = [reader](const proto::Tensor& tensor, size_t size) {
     return (*reader)(tensor, size);
   };
-  inferred_.emplace(bytes_, std::move(settings));
+  inferred_ = std::make_unique<InferredModel>(bytes_, std::move(settings));
   *reader = [](const proto::Tensor& /*tensor*/, size_t /*size*/) { return std::string(); };
 }
 

@@ -16,7 +16,7 @@ class InferredFile {
 
  private:
   std::string bytes_;  // without the weights
-  std::optional<InferredModel> inferred_;
+  std::unique_ptr<InferredModel> inferred_;
 };
 
 struct InputFile {

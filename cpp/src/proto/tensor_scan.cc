@@ -64,7 +64,7 @@ constexpr auto kInnerMessages = [] {
 // Calls `enter` and `leave` with each field on the way to a tensor, its own included, and `use`
 // between them. There is no recursion, since nothing has limited the depth of these bytes.
 template <class Enter, class Use, class Leave>
-void Walk(std::string_view model, size_t shortest, Enter enter, Use use, Leave leave) {
+void Walk(std::string_view model, size_t shortest, Enter enter, const Use& use, Leave leave) {
   struct Level {
     Message message;
     Reader field;

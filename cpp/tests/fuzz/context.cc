@@ -102,12 +102,13 @@ void Compute(ShapesContext& ctx, const onnx::NodeProto& original, fuzz::Random& 
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   onnx::ModelProto model;
-  if (!model.ParseFromString(std::string(fuzz::View(data, size))) || model.graph().node_size() == 0) return 0;
+  if (!model.ParseFromString(fuzz::View(data, size)) || model.graph().node_size() == 0) return 0;
   // The size picks the calls, so that an input is a plain model.
   fuzz::Random random(size);
   auto ctx = std::make_unique<ShapesContext>();
   const auto compute_model = [&] {
-    Succeeds([&] { ctx->ComputeShapeModel(std::string(fuzz::View(data, size))); });
+    const std::vector<uint8_t> copy(data, data + size);
+    Succeeds([&] { ctx->ComputeShapeModel(fuzz::View(copy.data(), size)); });
   };
   if (!random.one_in(4)) compute_model();
   const int nodes = model.graph().node_size();
