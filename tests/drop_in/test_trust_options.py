@@ -79,9 +79,8 @@ def by_run(model, **options):
     return written()
 
 
-@pytest.mark.parametrize(
-    ("option", "trust"), [("trust_defaults", False), ("trust_defaults", True), ("trust_declared", True)]
-)
+@pytest.mark.parametrize("option", MODELS)
+@pytest.mark.parametrize("trust", [False, True])
 @pytest.mark.parametrize(
     "shape",
     [
