@@ -131,8 +131,7 @@ py::tuple RequirementFields(HeldAnalysis& held, size_t index) {
 }
 
 template <class Source>
-std::shared_ptr<HeldAnalysis> Analyze(Source source, const py::dict& keywords) {
-  core::Settings settings = ToSettings(keywords);
+std::shared_ptr<HeldAnalysis> Analyze(Source source, core::Settings settings) {
   const WithoutGil released;
   return std::make_shared<HeldAnalysis>(std::move(source), std::move(settings));
 }

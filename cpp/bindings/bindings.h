@@ -13,14 +13,18 @@ namespace py = pybind11;
 // Names in a model need not be UTF-8.
 py::str ToText(std::string_view text);
 
-// The settings that a dict of keywords from Python gives; see `Settings` in _core/__init__.pyi.
-core::Settings ToSettings(const py::dict& keywords);
+// From anything that has __index__.
+int64_t ToInteger(py::handle given);
 
+// Those of `Settings()` in Python: with users' rules, and a poll for signals.
+core::Settings DefaultSettings();
+
+void BindSettings(py::module_ module);
 void BindRegistry(py::module_ module);
 void BindExpressions(py::module_ module);
 void BindAnalysis(py::module_ module);
 // Finds the rules and schemas that users have registered, and `fallback`, if given, for unknown operators.
-std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check_type, py::handle fallback);
+std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(py::handle fallback);
 
 void BindContext(py::module_ module);
 void BindFiles(py::module_ module);

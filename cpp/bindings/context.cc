@@ -53,8 +53,8 @@ void BindContext(py::module_ module) {
   py::class_<NodeByNode>(module, "Values")
       .def(py::init<>())
       .def(py::init<const NodeByNode&>())
-      .def(py::init([](std::string_view model, const py::dict& settings) {
-        return std::make_unique<NodeByNode>(model, ToSettings(settings));
+      .def(py::init([](std::string_view model, core::Settings settings) {
+        return std::make_unique<NodeByNode>(model, std::move(settings));
       }))
       .def("set",
            [](NodeByNode& self, const std::string& name, uint64_t dtype, py::handle shape,
@@ -76,10 +76,8 @@ void BindContext(py::module_ module) {
              return names;
            })
       .def("set_opset", &NodeByNode::set_opset)
-      .def("infer",
-           [](NodeByNode& self, std::string_view node) {
-             WithKeyError([&] { self.infer(node, ToSettings(py::dict())); });
-           })
+      .def("infer", [](NodeByNode& self,
+                       std::string_view node) { WithKeyError([&] { self.infer(node, DefaultSettings()); }); })
       .def("infer_ml", [](NodeByNode& self, std::string_view op_type, std::string_view node,
                           const std::vector<std::string>& inputs) {
         WithKeyError([&] { self.infer_ml(op_type, node, inputs); });

@@ -12,19 +12,6 @@ using namespace onnx_optim::expressions;
 using namespace py::literals;
 using SharedNode = std::shared_ptr<Node>;
 
-// pybind11's own conversion would take a bool, and truncate a numpy float.
-int64_t ToInteger(py::handle number) {
-  // Before numpy 2.3, its bool passes for an index.
-  const bool is_numpy_bool = std::string_view(Py_TYPE(number.ptr())->tp_name).substr(0, 10) == "numpy.bool";
-  if (PyBool_Check(number.ptr()) || is_numpy_bool) throw py::type_error("a bool is no dim");
-  const auto index = py::reinterpret_steal<py::object>(PyNumber_Index(number.ptr()));
-  if (!index) throw py::error_already_set();
-  int overflows = 0;
-  const int64_t value = PyLong_AsLongLongAndOverflow(index.ptr(), &overflows);
-  if (overflows) throw std::runtime_error("the number overflows 64 bits");
-  return value;
-}
-
 DimType ToDim(py::handle dim) {
   if (PyUnicode_Check(dim.ptr())) return std::string(py::reinterpret_borrow<py::str>(dim));
   return ToInteger(dim);

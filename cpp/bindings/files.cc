@@ -21,8 +21,7 @@ core::OutputFile ToOutput(const fs::path& path, py::handle to_text) {
 }
 
 py::tuple InferFile(const fs::path& source, std::optional<std::string_view> content, const fs::path& target,
-                    py::handle to_text, const py::dict& keywords) {
-  core::Settings settings = ToSettings(keywords);
+                    py::handle to_text, core::Settings settings) {
   core::AnnotatedFile annotated;
   {
     core::OutputFile output = ToOutput(target, to_text);

@@ -28,7 +28,7 @@ py::object InferNode(const py::bytes& node, const py::dict& types, const py::dic
     given.values.push_back({View(name), View(type), has_data ? View(tensors[name]) : std::string_view()});
   }
   for (const auto [name, number] : imports) given.imports.push_back({View(name), number.cast<int64_t>()});
-  const auto outputs = core::InferLoneNode(given, ToSettings({}));
+  const auto outputs = core::InferLoneNode(given, DefaultSettings());
   return outputs ? py::object(ToList(*outputs)) : py::none();
 }
 
@@ -39,7 +39,7 @@ void BindFragments(py::module_ module) {
   module.def("infer_function",
              [](const py::bytes& function, const py::list& types, const py::list& attributes) {
                return ToList(core::InferLoneFunction(std::string_view(function), Views(types),
-                                                     Views(attributes), ToSettings({})));
+                                                     Views(attributes), DefaultSettings()));
              });
 }
 

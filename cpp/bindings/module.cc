@@ -34,6 +34,19 @@ py::str ToText(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
+// pybind11's own conversion would take a bool, and truncate a numpy float.
+int64_t ToInteger(py::handle number) {
+  // Before numpy 2.3, its bool passes for an index.
+  const bool is_numpy_bool = std::string_view(Py_TYPE(number.ptr())->tp_name).substr(0, 10) == "numpy.bool";
+  if (PyBool_Check(number.ptr()) || is_numpy_bool) throw py::type_error("a bool is no dim");
+  const auto index = py::reinterpret_steal<py::object>(PyNumber_Index(number.ptr()));
+  if (!index) throw py::error_already_set();
+  int overflows = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(index.ptr(), &overflows);
+  if (overflows) throw std::runtime_error("the number overflows 64 bits");
+  return value;
+}
+
 }  // namespace onnx_light::bindings
 
 PYBIND11_MODULE(_core, module) {
@@ -42,6 +55,7 @@ PYBIND11_MODULE(_core, module) {
   BindRegistry(module.def_submodule("registry"));
   BindExpressions(module.def_submodule("expressions"));
   BindDim(module);
+  BindSettings(module);
   BindAnalysis(module.def_submodule("analysis"));
   BindContext(module.def_submodule("context"));
   BindFiles(module.def_submodule("files"));

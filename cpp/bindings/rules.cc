@@ -113,9 +113,9 @@ void Apply(const py::object& rule, OpContext& op) {
 
 }  // namespace
 
-std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check_type, py::handle fallback) {
-  return [check_type, fallback = fallback ? Share(py::reinterpret_borrow<py::object>(fallback))
-                                          : nullptr](const core::OperatorQuery& query) -> core::UserRule {
+std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(py::handle fallback) {
+  return [fallback = fallback ? Share(py::reinterpret_borrow<py::object>(fallback))
+                              : nullptr](const core::OperatorQuery& query) -> core::UserRule {
     if (query.is_known && !has_rules) return {};
     const WithGil gil;
     // Nobody can have registered anything without importing onnx.
@@ -123,7 +123,7 @@ std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(bool check
     py::object rule =
         CallPython(Import("onnx_light.onnx_optim._rules").attr("find"),
                    py::make_tuple(ToText(query.domain), ToText(query.op_type), query.opset, query.is_known,
-                                  check_type, fallback ? *fallback : py::none()));
+                                  query.check_type, fallback ? *fallback : py::none()));
     if (rule.is_none()) return {};
     return [rule = Share(std::move(rule))](OpContext& op) { Apply(*rule, op); };
   };

@@ -1,9 +1,7 @@
 #include <pybind11/stl.h>
-#include <pybind11/stl/filesystem.h>
 
 #include "bindings.h"
 #include "gil.h"
-#include "inference/external_data.h"
 #include "inference/inferred_model.h"
 #include "proto/changes.h"
 
@@ -24,9 +22,8 @@ void WithoutGilIfLong(size_t model_size, Work work) {
 
 py::bytes ToBytes(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
-py::bytes Annotated(const py::bytes& model, const py::dict& keywords) {
+py::bytes Annotated(const py::bytes& model, core::Settings settings) {
   const std::string_view bytes(model);
-  core::Settings settings = ToSettings(keywords);
   std::optional<InferredModel> inferred;
   std::unique_ptr<core::proto::SplicedModel> spliced;
   WithoutGilIfLong(bytes.size(), [&] {
@@ -63,33 +60,10 @@ void ListChanges(const core::proto::Graph& graph, const std::vector<core::proto:
 
 }  // namespace
 
-core::Settings ToSettings(const py::dict& keywords) {
-  core::Settings settings;
-  py::handle fallback_rule;
-  for (const auto [key, value] : keywords) {
-    if (value.is_none()) continue;
-    const auto name = key.cast<std::string_view>();
-    if (name == "check_type") settings.check_type = value.cast<bool>();
-    if (name == "strict") settings.strict = value.cast<bool>();
-    if (name == "trust_declared") settings.trust_declared = value.cast<bool>();
-    if (name == "trust_defaults") settings.trust_defaults = value.cast<bool>();
-    if (name == "merge_broadcasts") settings.merge_broadcasts = value.cast<bool>();
-    if (name == "dims") settings.dims = value.cast<decltype(settings.dims)>();
-    if (name == "input_shapes") settings.input_shapes = value.cast<decltype(settings.input_shapes)>();
-    if (name == "fallback_rule") fallback_rule = value;
-    if (name == "model_path")
-      settings.read_external = core::ExternalReaderFor(value.cast<std::filesystem::path>());
-  }
-  settings.find_user_rule = PythonRules(settings.check_type, fallback_rule);
-  settings.poll = SignalPoll();
-  return settings;
-}
-
 void BindShapeInference(py::module_ module) {
   module.def("infer_bytes", Annotated);
-  module.def("infer_changes", [](const py::bytes& model, const py::dict& keywords) {
+  module.def("infer_changes", [](const py::bytes& model, core::Settings settings) {
     const std::string_view bytes(model);
-    core::Settings settings = ToSettings(keywords);
     std::optional<InferredModel> inferred;
     WithoutGilIfLong(bytes.size(), [&] { inferred.emplace(bytes, std::move(settings)).patches(); });
     py::list listed;

@@ -150,8 +150,8 @@ def test_binary_files_need_no_import_of_onnx(tmp_path):
     (tmp_path / "b").mkdir()
     script = """
 import sys
-from onnx_light.onnx_optim import _files
-print(_files.infer_file(*sys.argv[1:], {}), {"onnx", "numpy"} & set(sys.modules))"""
+from onnx_light.onnx_optim import _core, _files
+print(_files.infer_file(*sys.argv[1:], _core.Settings()), {"onnx", "numpy"} & set(sys.modules))"""
     command = [sys.executable, "-c", script, tmp_path / "m.onnx", tmp_path / "b" / "m.onnx"]
     assert subprocess.check_output(command, text=True).strip() == "(2, 0, 0) set()"
 

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import helper
 from onnx_light.onnx_optim import traditionalml
-from onnx_light.onnx_optim.shape_inference import OptimTensor, ShapesContext, TensorType
+from onnx_light.onnx_optim.shape_inference import OptimTensor, ShapesContext, TensorType, analyze
 
 T = TensorType
 BATCH, SAMPLE = (T.kDouble, ["N", 3]), (T.kFloat, [3])
@@ -159,3 +159,16 @@ def test_dims_are_integers_names_or_none():
     for shape in ("N", [1.5], [True]):
         with pytest.raises(TypeError):
             OptimTensor(T.kFloat, shape)
+
+
+def test_a_context_takes_the_shapes_that_analyze_takes():
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 21]> g (float[2,3] x) => (y) { y = Transpose(x) }'
+    )
+    shapes = {"x": (None, np.int64(5))}
+    ctx = ShapesContext()
+    ctx.compute_shape_model(model, input_shapes=shapes)
+    assert ctx["y"].shape == analyze(model, input_shapes=shapes).shape("y") == (5, "unk__0")
+    for wrong in ("ab", [1.5], [True]):
+        with pytest.raises(TypeError):
+            ctx.compute_shape_model(model, input_shapes={"x": wrong})

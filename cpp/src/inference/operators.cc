@@ -92,7 +92,9 @@ const Operator& OperatorTable::add(const proto::Node& node, uint64_t hash, Arena
   const proto::Function* function = builtin.rule ? nullptr : library_.find(node);
   const auto& find_user_rule = library_.settings().find_user_rule;
   UserRule user_rule;
-  if (find_user_rule) user_rule = find_user_rule({op.domain, op.op_type, op.opset, builtin.rule || function});
+  if (find_user_rule)
+    user_rule = find_user_rule(
+        {op.domain, op.op_type, op.opset, builtin.rule || function, library_.settings().check_type});
 
   if (user_rule) {
     op.user_rule = library_.keep(std::move(user_rule));

@@ -20,6 +20,7 @@ struct OperatorQuery {
   std::string_view op_type;
   int64_t opset;
   bool is_known;  // as a built-in operator or a local function
+  bool check_type;
 };
 
 // A number, a name, or with an empty name an unnamed dim.

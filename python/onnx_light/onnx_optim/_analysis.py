@@ -9,12 +9,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _files
+from ._core import Settings
 from ._core import analysis as core
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-    from ._core import Dim, Settings
+    from ._core import Dim
 
 Shape = tuple[int | str | None, ...]
 Contents = tuple[int | float | str | None, ...]
@@ -152,15 +153,9 @@ class Analysis(GraphAnalysis):
         return [Cause(*fields) for fields in self._native.causes()]
 
 
-def _dim(dim: int | str | None) -> int | str:
-    if dim is None:
-        return ""
-    return dim if isinstance(dim, str) else operator.index(dim)
-
-
 def analyze_path(path: str, settings: Settings) -> Analysis:
     if _files.is_text(path):
-        return Analysis(core.analyze_bytes(_files.read_model(path), {**settings, "model_path": path}))
+        return Analysis(core.analyze_bytes(_files.read_model(path), settings.replace(model_path=path)))
     return Analysis(core.analyze_file(path, settings))
 
 
@@ -183,12 +178,9 @@ def analyze(
     `input_shapes` replaces the declared shapes of inputs, and `dims` then fixes or renames input dims.
     `trust_declared` and `trust_defaults` are as for `infer_shapes`.
     """
-    settings: Settings = {
-        "dims": {name: _dim(dim) for name, dim in (dims or {}).items()},
-        "input_shapes": {name: [_dim(dim) for dim in shape] for name, shape in (input_shapes or {}).items()},
-        "trust_declared": trust_declared,
-        "trust_defaults": trust_defaults,
-    }
+    settings = Settings(
+        dims=dims, input_shapes=input_shapes, trust_declared=trust_declared, trust_defaults=trust_defaults
+    )
     if isinstance(model_or_path, str | os.PathLike):
         return analyze_path(os.fspath(model_or_path), settings)
     if isinstance(model_or_path, bytes):

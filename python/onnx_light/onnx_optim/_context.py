@@ -11,6 +11,7 @@ from typing import SupportsIndex, TypeAlias
 from onnx import ModelProto, NodeProto
 
 from . import _messages
+from ._core import Settings
 from ._core import context as core
 
 _Shape: TypeAlias = tuple[int | str | None, ...] | None
@@ -169,21 +170,21 @@ class ShapesContext:
         trust_declared: bool | None = None,
         trust_defaults: bool | None = None,
         dims: Mapping[str, int | str] | None = None,
-        input_shapes: Mapping[str, Sequence[int | str]] | None = None,
+        input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     ) -> None:
         """Replaces the values and the opset versions with those of the model's main graph."""
         if not isinstance(model, ModelProto | bytes):
             raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}")
         self._values = core.Values(
             model if isinstance(model, bytes) else _messages.serialize(model),
-            {
-                "check_type": check_type,
-                "strict": strict_mode,
-                "trust_declared": trust_declared,
-                "trust_defaults": trust_defaults,
-                "dims": dims,
-                "input_shapes": input_shapes,
-            },
+            Settings(
+                check_type=check_type,
+                strict=strict_mode,
+                trust_declared=trust_declared,
+                trust_defaults=trust_defaults,
+                dims=dims,
+                input_shapes=input_shapes,
+            ),
         )
 
     __setitem__ = set

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from onnx import ModelProto
 from onnx.checker import ValidationError
@@ -12,13 +11,10 @@ from onnx.shape_inference import GraphInferencer, InferenceContext, InferenceErr
 from . import _files, _messages
 from ._analysis import Analysis, GraphAnalysis, analyze
 from ._context import OptimTensor, ShapesContext, TensorType
-from ._core import Dim
+from ._core import Dim, Settings
 from ._core import shape_inference as _core
 from ._fragments import infer_function_output_types, infer_node_outputs
 from ._rules import RuleContext, RuleInput, register_rule, unregister_rule
-
-if TYPE_CHECKING:
-    from ._core import Settings
 
 __all__ = [
     "Analysis",
@@ -48,15 +44,6 @@ class InvalidModelFile(ValidationError, ValueError):
     """The path leads to no model that can be read."""
 
 
-def _settings(check_type: bool, strict: bool, declared: bool | None, defaults: bool | None) -> Settings:
-    return {
-        "check_type": check_type,
-        "strict": strict,
-        "trust_declared": declared,
-        "trust_defaults": defaults,
-    }
-
-
 def infer_shapes(
     model: ModelProto | bytes,
     check_type: bool = False,
@@ -75,7 +62,12 @@ def infer_shapes(
     default only those do that nothing else can speak for. `trust_defaults` says whether the value
     of an initializer that is also an input is used; by default it is only before IR 4.
     """
-    settings = _settings(check_type, strict_mode, trust_declared, trust_defaults)
+    settings = Settings(
+        check_type=check_type,
+        strict=strict_mode,
+        trust_declared=trust_declared,
+        trust_defaults=trust_defaults,
+    )
     if isinstance(model, ModelProto):
         return _messages.annotated(model, settings)
     if isinstance(model, bytes):
@@ -100,7 +92,15 @@ def infer_shapes_model(
     """Like `infer_shapes`, but annotates in place, so the weights are not even copied."""
     if not isinstance(model, ModelProto):
         raise TypeError(f"infer_shapes_model takes a ModelProto, not {type(model).__name__}")
-    _messages.annotate(model, _settings(check_type, strict_mode, trust_declared, trust_defaults))
+    _messages.annotate(
+        model,
+        Settings(
+            check_type=check_type,
+            strict=strict_mode,
+            trust_declared=trust_declared,
+            trust_defaults=trust_defaults,
+        ),
+    )
 
 
 def infer_shapes_path(
@@ -118,7 +118,12 @@ def infer_shapes_path(
     Raises PermissionError for an output that is a symbolic link, is read-only or holds the model's
     external data, and ValueError for a text format that would lose something.
     """
-    settings = _settings(check_type, strict_mode, trust_declared, trust_defaults)
+    settings = Settings(
+        check_type=check_type,
+        strict=strict_mode,
+        trust_declared=trust_declared,
+        trust_defaults=trust_defaults,
+    )
     source, target = os.fspath(model_path), os.fspath(output_path)
     if not isinstance(source, str) or not isinstance(target, str):
         raise TypeError("infer_shapes_path takes paths as str or PathLike, not as bytes")

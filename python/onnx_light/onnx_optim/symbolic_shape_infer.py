@@ -15,11 +15,11 @@ from onnx.shape_inference import InferenceError
 
 from . import _messages, _weights
 from ._analysis import Analysis, analyze_model
+from ._core import Settings
 from .command import add_trust_flags, output_path
 from .command.terminal import end_as_interrupted, printable
 
 if TYPE_CHECKING:
-    from ._core import Settings
     from ._rules import RuleContext
 
 __all__ = [
@@ -77,15 +77,11 @@ def _guess_rank(declared: set[str], op: RuleContext) -> None:
 def _settings(
     model: ModelProto, auto_merge: bool, guess_output_rank: bool, declared: bool | None, defaults: bool | None
 ) -> Settings:
-    settings: Settings = {
-        "merge_broadcasts": bool(auto_merge),
-        "trust_declared": declared,
-        "trust_defaults": defaults,
-    }
+    settings = Settings(merge_broadcasts=bool(auto_merge), trust_declared=declared, trust_defaults=defaults)
     if guess_output_rank:
         values = *model.graph.value_info, *model.graph.output
         shaped = {value.name for value in values if value.type.tensor_type.HasField("shape")}
-        settings["fallback_rule"] = partial(_guess_rank, shaped)
+        return settings.replace(fallback_rule=partial(_guess_rank, shaped))
     return settings
 
 
@@ -228,7 +224,7 @@ class SymbolicShapeInferenceHelper(SymbolicShapeInference):
             inputs = self.model_.graph.input
             names = {dim.dim_param for value in inputs for dim in value.type.tensor_type.shape.dim}
             dims = {name: size for name, size in dynamic_axis_mapping.items() if name in names}
-            analysis = analyze_model(self.model_, {**self._settings, "dims": dims})
+            analysis = analyze_model(self.model_, self._settings.replace(dims=dims))
             if dims and _obstacles(analysis):
                 analysis = analyze_model(self.model_, self._settings)
             self.known_vi_ = _ValueInfos(analysis)

@@ -1,6 +1,8 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import SupportsIndex, TypeAlias, TypedDict
+from typing import SupportsIndex, TypeAlias, TypedDict, type_check_only
+
+from typing_extensions import Unpack
 
 from .._rules import Rule
 
@@ -23,13 +25,21 @@ class Dim:
     @property
     def symbols(self) -> list[str]: ...
 
-class Settings(TypedDict, total=False):
+@type_check_only
+class _Keywords(TypedDict, total=False):
     check_type: bool
     strict: bool
     trust_declared: bool | None
     trust_defaults: bool | None
     merge_broadcasts: bool
-    dims: Mapping[str, int | str] | None
-    input_shapes: Mapping[str, Sequence[int | str]] | None
+    dims: Mapping[str, SupportsIndex | str | None] | None
+    input_shapes: Mapping[str, Sequence[SupportsIndex | str | None]] | None
     fallback_rule: Rule | None  # for operators that have no other
     model_path: str | PathLike[str] | None  # of the file that the bytes came from, for its external tensors
+
+# A keyword that is None changes nothing.
+class Settings:
+    def __init__(self, **keywords: Unpack[_Keywords]) -> None: ...
+    def replace(self, **keywords: Unpack[_Keywords]) -> Settings: ...
+    @property
+    def changes_inputs(self) -> bool: ...

@@ -9,11 +9,8 @@ import re
 import sys
 from collections.abc import Sequence
 
+from .._core import Settings
 from .terminal import end_as_interrupted, printable
-
-TYPE_CHECKING = False  # importing typing would slow the start
-if TYPE_CHECKING:
-    from .._core import Settings
 
 _EXAMPLES = """examples:
   onnx-light infer model.onnx -o annotated.onnx
@@ -117,12 +114,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _settings(arguments: argparse.Namespace) -> Settings:
-    return {
-        "dims": dict(arguments.dim),
-        "input_shapes": dict(arguments.input),
-        "trust_declared": arguments.trust_declared,
-        "trust_defaults": arguments.trust_defaults,
-    }
+    return Settings(
+        dims=dict(arguments.dim),
+        input_shapes=dict(arguments.input),
+        trust_declared=arguments.trust_declared,
+        trust_defaults=arguments.trust_defaults,
+    )
 
 
 def _run(parser: argparse.ArgumentParser, words: list[str]) -> int:
@@ -145,7 +142,7 @@ def _infer(arguments: argparse.Namespace) -> int:
         raise ValueError("--dim and --input change the model's inputs, so give -o")
     target = arguments.output or arguments.model
     exact, partial, unknown = infer_file(
-        arguments.model, target, {**_settings(arguments), "strict": arguments.strict}
+        arguments.model, target, _settings(arguments).replace(strict=arguments.strict)
     )
     total = exact + partial + unknown
     print(f"{printable(target)}: {total} values: {exact} exact, {partial} partly known, {unknown} unknown")

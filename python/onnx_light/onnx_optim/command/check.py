@@ -151,8 +151,8 @@ def check(path: str, analysis: Analysis, settings: Settings) -> int:
     content = _files.read_model(path)
     original, folder = _weights.located(path, content)
     runs, is_wrong = _compare_shapes(original, folder, analysis)
-    if settings["dims"] or settings["input_shapes"]:  # as it stands, it may refuse these sizes
+    if settings.changes_inputs:  # as it stands, it may refuse these sizes
         original = _unannotated(original, analysis)
-    annotated, _ = _weights.located(path, core.infer_bytes(content, {**settings, "model_path": path}))
+    annotated, _ = _weights.located(path, core.infer_bytes(content, settings.replace(model_path=path)))
     has_halves = any(analysis.dtype(name) in _HALF_TYPES for name in analysis.names)
     return int(compare_outputs(original, annotated, folder, runs, has_halves=has_halves) or is_wrong)
