@@ -9,6 +9,7 @@
 #include "check.h"
 #include "exact_integers.h"
 #include "expressions/printer.h"
+#include "symbolic/cases.h"
 #include "symbolic/prover.h"
 #include "symbolic/rewrite.h"
 #include "symbolic/table.h"
@@ -56,6 +57,7 @@ struct Scope {
 int64_t proofs = 0;
 int64_t contradictions = 0;
 int64_t rewrites = 0;
+int64_t cancellations = 0;
 
 Dim Build(Op op, Dim a, Dim b, const Facts* facts) {
   switch (op) {
@@ -238,7 +240,7 @@ class Trial {
     const Sample shifted = apply(Op::kAdd, x, Constant(below(5) - 2));
     const int64_t stride = 1 + below(3);
     const Op division = below(2) == 0 ? Op::kFloorDiv : Op::kExactDiv;
-    const int choice = below(4);
+    const int choice = below(8);
     if (choice == 0) {
       const Sample whole = apply(Op::kFloorDiv, x, Constant(stride));
       apply(Op::kSub, whole, apply(Op::kFloorDiv, shifted, Constant(2 * stride)));
@@ -247,21 +249,72 @@ class Trial {
       apply(division, product, apply(Op::kMul, shifted, Constant(stride)));
     } else if (choice == 2) {
       apply(Op::kMul, apply(division, x, y), y);
-    } else {
+    } else if (choice == 3) {
       apply(Op::kSub, x, apply(Op::kMin, apply(Op::kMax, y, Constant(0)), shifted));
+    } else if (choice == 4) {
+      add_strides(shifted);
+    } else if (choice == 5) {
+      const Sample parts = Constant(stride + 1);
+      const Sample is_longer = apply(Op::kIsLess, Constant(below(4) - 1), apply(Op::kMod, shifted, parts));
+      apply(below(2) == 0 ? Op::kAdd : Op::kSub, apply(Op::kFloorDiv, x, parts), is_longer);
+    } else if (choice == 6) {
+      apply(Op::kMin, Constant(stride), apply(Op::kAdd, x, apply(Op::kMin, Constant(1), shifted)));
+    } else {
+      divide_under_equality(x, y);
     }
+  }
+
+  // The lengths of the slices with one stride, of which one may be missing.
+  void add_strides(const Sample& size) {
+    const int stride = 2 + below(7);
+    const int missing = below(2 * static_cast<size_t>(stride));
+    Sample sum = Constant(0);
+    for (int i = 0; i < stride; ++i) {
+      if (i != missing)
+        sum =
+            apply(Op::kAdd, sum, apply(Op::kFloorDiv, apply(Op::kAdd, size, Constant(i)), Constant(stride)));
+    }
+  }
+
+  // A Reshape that made `other` equal `x * y`, and a -1 that divides a multiple of it.
+  void divide_under_equality(const Sample& x, const Sample& y) {
+    const Sample product = apply(Op::kMul, x, y);
+    const Sample other = operand();
+    const Sample total = apply(Op::kMul, below(4) == 0 ? operand() : other, operand());
+    Dim above = total.dim;
+    Dim under = y.dim;
+    const Facts* facts = AssumeEqual(nullptr, other.dim, product.dim);
+    if (facts != kImpossible) CancelByFacts(above, under, facts);
+    if (under == y.dim) return;
+    ++cancellations;
+    Domain holds = total.defined & product.defined & other.defined;
+    for (int at = 0; at < kAssignments; ++at) holds[at] = holds[at] && other.values[at] == product.values[at];
+    expect_value(above * y.dim - total.dim * under, Constant(0), holds, [&] {
+      return Text(Show(total.dim), " over ", Show(y.dim), " given ", Show(facts), ": the error");
+    });
   }
 
   void add_selection() {
     const Sample left = operand();
     const Sample right = operand();
-    const Sample a = operand();
-    const Sample b = operand();
+    const auto size = [&] {
+      return below(3) == 0 ? apply(Op::kMin, operand(), Constant(1 + below(6))) : operand();
+    };
+    const Sample a = size();
+    const Sample b = size();
     const Dim condition = IsLess(left.dim, right.dim);
     Sample result{Select(condition, a.dim, b.dim), left.defined & right.defined & a.defined & b.defined};
     for (int at = 0; at < kAssignments; ++at)
       result.values[at] = (left.values[at] < right.values[at] ? a : b).values[at];
     keep(result, [&] { return Text("Select(", Show(condition), ", ", Show(a.dim), ", ", Show(b.dim), ")"); });
+
+    const Scope given = scope();
+    result.dim = Choose(Fork(condition, given.facts), a.dim, b.dim);
+    result.defined &= given.holds;
+    keep(result, [&] {
+      return Text("Choose(", Show(condition), ", ", Show(a.dim), ", ", Show(b.dim), ") given ",
+                  Show(given.facts));
+    });
   }
 
   void add_fact() {
@@ -288,6 +341,7 @@ class Trial {
              Text(Show(a.dim), " <= ", Show(b.dim)), std::less_equal<>());
     } else if (choice == 3) {
       const Scope other = scope();
+      check_common_facts(before, other);
       after = {Union(before.facts, other.facts), before.holds & other.holds};
       claim = Show(other.facts);
     } else {
@@ -301,6 +355,16 @@ class Trial {
     contradictions += after.facts == kImpossible;
     expect(after.holds, [&](int at) { return all_hold(after.facts, assignments_[at]); }, describe);
     if (after.holds.any()) scopes_.push_back(after);
+  }
+
+  void check_common_facts(const Scope& one, const Scope& other) {
+    Fork fork(Dim::Unknown(), nullptr);
+    fork.if_true = one.facts;
+    fork.if_false = other.facts;
+    const Facts* common = CommonFacts(fork);
+    expect(
+        one.holds | other.holds, [&](int at) { return all_hold(common, assignments_[at]); },
+        [&] { return Text(Show(one.facts), " and ", Show(other.facts), " share ", Show(common)); });
   }
 
   // Its ends are often values that the sample takes.
@@ -388,6 +452,16 @@ void CheckSaturation() {
   CHECK(Print(Broadcast(a - kInt64Max, b)) == "max(a-9223372036854775807,b)*min(1,a-9223372036854775807,b)");
 }
 
+void CheckStridesAddUp() {
+  DimTable table;
+  const Dim n = table.symbol("n");
+  for (int64_t stride = 2; stride <= 32; ++stride) {
+    Dim sum = 0;
+    for (int64_t i = 0; i < stride; ++i) sum = sum + FloorDiv(n + i, stride);
+    CHECK(Simplify(sum, nullptr) == n);
+  }
+}
+
 void CheckOrderOfSymbols() {
   std::string names = "hnw";
   std::set<std::string> texts;
@@ -408,9 +482,13 @@ int main(int argc, char** argv) {
   const uint64_t first = argc == 3 ? std::strtoull(argv[1], nullptr, 10) : 0;
   const uint64_t last = argc == 3 ? std::strtoull(argv[2], nullptr, 10) : kQuickSeeds;
   CheckSaturation();
+  CheckStridesAddUp();
   CheckOrderOfSymbols();
   for (uint64_t seed = first; seed < last && check::failures < kMostFailures; ++seed) Trial(seed).run();
-  std::puts(Text(proofs, " proofs, ", contradictions, " contradictions, ", rewrites, " rewrites").c_str());
+  std::puts(Text(proofs, " proofs, ", contradictions, " contradictions, ", rewrites, " rewrites, ",
+                 cancellations, " cancellations")
+                .c_str());
+  if (argc != 3) CHECK(cancellations > 0);
   if (argc != 3) CHECK(std::min({proofs, contradictions, rewrites}) > kQuickSeeds / 2);
   return check::ExitCode();
 }

@@ -1,6 +1,5 @@
 #include "expressions/printer.h"
 
-#include <numeric>
 #include <vector>
 
 #include "symbolic/prover.h"
@@ -88,10 +87,24 @@ Dim FindFactor(Dim dim) {
   for (const Atom* atom : atoms) {
     const Dim slope = SplitOn(dim, atom).slope;
     if (!slope.is_formula()) continue;
-    const Dim factor = DivideTerms(slope, std::gcd(CoefficientGcd(slope), slope.constant()));
+    const Dim factor = DivideTerms(slope, CommonFactor(slope));
     if (Mod(dim, factor) == 0) return factor;
   }
   return Dim::Unknown();
+}
+
+// A max or min that takes two values and multiplies something in `dim`, or null.
+const Atom* FindSwitch(Dim dim) {
+  Factors atoms;
+  for (const Term& term : TermsOf(dim)) {
+    for (const Atom* atom :
+         term.atom->kind == AtomKind::kProduct ? term.atom->factors : Span<const Atom*>()) {
+      if (atom->is_extremum() && atom->bounds.has_lo() && atom->bounds.hi - 1 == atom->bounds.lo)
+        atoms.push_back(atom);
+    }
+  }
+  SortOutermostFirst(atoms);
+  return atoms.empty() ? nullptr : atoms[0];
 }
 
 // The operands of a max or min, with those of any such operand in its place. Numbers come first.
@@ -150,11 +163,26 @@ class Printer {
       if (above.is_known()) return print_quotient(atom->kind, above, atom->args[1]);
     }
     Printed sum = print_sum(dim);
-    if (!for_model_ || sum.text.size() <= kLongestUnfactored || !FindFactor(dim).is_known()) return sum;
+    if (!for_model_ || sum.text.size() <= kLongestUnfactored) return sum;
+    if (!FindFactor(dim).is_known()) {
+      const Atom* choice = FindSwitch(dim);
+      const Printed switched = choice ? print_switched(dim, *choice) : sum;
+      return switched.text.size() < sum.text.size() ? switched : sum;
+    }
     std::vector<std::string> factors;
     add_factors(dim, factors);
     std::sort(factors.begin(), factors.end());
     return {Join(factors, '*'), Level::kProduct};
+  }
+
+  // What `dim` is at the lower value of `choice`, plus the step to the other.
+  Printed print_switched(Dim dim, const Atom& choice) const {
+    const auto [step, rest] = SplitOn(dim, &choice);
+    const Dim base = rest + step * choice.bounds.lo;
+    if (!base.is_known() || !step.is_known()) return print_sum(dim);
+    const std::string flag = print(choice.dim() - choice.bounds.lo).at_least(Level::kProduct);
+    return {print(base).at_least(Level::kSum) + "+" + flag + "*" + print(step).at_least(Level::kProduct),
+            Level::kSum};
   }
 
   void add_factors(Dim dim, std::vector<std::string>& factors) const {

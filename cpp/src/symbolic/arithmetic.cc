@@ -166,6 +166,8 @@ int64_t CoefficientGcd(Dim dim) {
   return gcd;
 }
 
+int64_t CommonFactor(Dim formula) { return std::gcd(CoefficientGcd(formula), formula.constant()); }
+
 Dim DivideTerms(Dim dim, int64_t divisor) {
   if (divisor == 1) return dim;
   SumBuilder sum;

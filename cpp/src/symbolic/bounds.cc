@@ -1,7 +1,6 @@
 // Interval arithmetic over formulas.
 
-#include "symbolic/facts.h"
-#include "symbolic/prover.h"
+#include "symbolic/bounds.h"
 
 namespace onnx_light::core {
 namespace {

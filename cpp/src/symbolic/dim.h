@@ -82,6 +82,8 @@ Dim Max(Dim a, Dim b, const Facts* facts = nullptr);
 Dim Min(Dim a, Dim b, const Facts* facts = nullptr);
 // The size that `a` and `b` broadcast to, given that they do.
 Dim Broadcast(Dim a, Dim b, const Facts* facts = nullptr);
+// Turns above/below into an equal fraction over a number, if an equality among the facts gives one.
+void CancelByFacts(Dim& above, Dim& below, const Facts* facts);
 // C's `/`, which rounds towards zero.
 Dim TruncDiv(Dim a, Dim b, const Facts* facts = nullptr);
 // 1 where the comparison holds and 0 elsewhere.

@@ -23,41 +23,61 @@ Term LeadingTerm(Dim dim) {
   });
 }
 
-// The polynomial q with q * b == a, or Unknown. `b` is a formula.
-Dim PolynomialQuotient(Dim a, Dim b) {
-  const Term below = LeadingTerm(b);
+// above / below if that is a term or a number; otherwise Unknown.
+Dim DivideTerm(Term above, Term below) {
+  const Span<const Atom*> present = above.atom->factors;
   const Span<const Atom*> needed = below.atom->factors;
+  if (above.coefficient % below.coefficient != 0 ||
+      !std::includes(present.begin(), present.end(), needed.begin(), needed.end(), ById)) {
+    return Dim::Unknown();
+  }
+  Factors left;
+  left.resize(present.size() - needed.size());
+  std::set_difference(present.begin(), present.end(), needed.begin(), needed.end(), left.begin(), ById);
+  SumBuilder builder;
+  builder.add_product(above.coefficient / below.coefficient, left);
+  return builder.finish();
+}
+
+struct Division {
   Dim quotient = 0;
+  Dim remainder = 0;
+};
+
+// a == quotient * b + remainder, where the leading term of the formula `b` divides none of the remainder's.
+Division LongDivision(Dim a, Dim b) {
+  const Term below = LeadingTerm(b);
+  Division result;
   for (int steps = TableOf(b).limits().terms; a.is_formula() && steps > 0; --steps) {
     const Term above = LeadingTerm(a);
-    const Span<const Atom*> present = above.atom->factors;
-    if (above.coefficient % below.coefficient != 0 ||
-        !std::includes(present.begin(), present.end(), needed.begin(), needed.end(), ById)) {
-      break;
-    }
-    Factors left;
-    left.resize(present.size() - needed.size());
-    std::set_difference(present.begin(), present.end(), needed.begin(), needed.end(), left.begin(), ById);
-    SumBuilder builder;
-    builder.add_product(above.coefficient / below.coefficient, left);
-    const Dim step = builder.finish();
-    quotient = quotient + step;
-    a = a - step * b;
+    const Dim step = DivideTerm(above, below);
+    const Dim taken = step.is_known() ? step * b : above.atom->dim() * above.coefficient;
+    Dim& sum = step.is_known() ? result.quotient : result.remainder;
+    sum = sum + (step.is_known() ? step : taken);
+    a = a - taken;
   }
-  return a == 0 ? quotient : Dim::Unknown();
+  result.remainder = result.remainder + a;
+  return result;
+}
+
+// The polynomial q with q * b == a, or Unknown. `b` is a formula.
+Dim PolynomialQuotient(Dim a, Dim b) {
+  if (a.is_formula() && !DivideTerm(LeadingTerm(a), LeadingTerm(b)).is_known()) return Dim::Unknown();
+  const Division division = LongDivision(a, b);
+  return division.remainder == 0 ? division.quotient : Dim::Unknown();
 }
 
 // Divides both by a factor that they share, which cannot be 0 since it divides the divisor.
 // Returns false if there is none.
 bool CancelCommonFactor(Dim& a, Dim& b) {
-  const int64_t content = std::gcd(CoefficientGcd(b), b.constant());
+  const int64_t content = CommonFactor(b);
   if (const Dim quotient = PolynomialQuotient(a, DivideTerms(b, content)); quotient.is_known()) {
     a = quotient;
     b = content;
     return true;
   }
   if (a == kInt64Min) return false;
-  if (const int64_t gcd = std::gcd(content, std::gcd(CoefficientGcd(a), a.constant())); gcd > 1) {
+  if (const int64_t gcd = std::gcd(content, CommonFactor(a)); gcd > 1) {
     a = DivideTerms(a, gcd);
     b = DivideTerms(b, gcd);
     return true;
@@ -184,6 +204,27 @@ Dim Mod(Dim a, Dim b) {
     if (a.constant() == 0 && atom->args[1] == b) return a;
   }
   return TableOf(b).make_atom(AtomKind::kMod, Dims{a, b});
+}
+
+void CancelByFacts(Dim& above, Dim& below, const Facts* facts) {
+  if (!above.is_formula() || !below.is_formula() || !Concern(facts, TraitsOf(below))) return;
+  const Dim divisor = DivideTerms(below, CommonFactor(below));
+  const Division own = LongDivision(above, divisor);
+  if (!own.remainder.is_formula()) return;
+  // Taking a multiple of something that is 0 from the numerator may leave it without a remainder.
+  for (const Bound& bound : facts->bounds) {
+    if (!bound.range.is_point()) continue;
+    const Division zero = LongDivision(Dim(bound.poly, 0) - bound.range.lo, divisor);
+    if (!zero.remainder.is_formula()) continue;
+    const int64_t scale = CommonFactor(zero.remainder);
+    const Dim multiple = PolynomialQuotient(own.remainder, DivideTerms(zero.remainder, scale));
+    const Dim numerator = own.quotient * scale - multiple * zero.quotient;
+    const Dim denominator = Dim(scale) * CommonFactor(below);
+    if (!multiple.is_known() || !numerator.is_known() || !denominator.is_known()) continue;
+    above = numerator;
+    below = denominator;
+    return;
+  }
 }
 
 Dim TruncDiv(Dim a, Dim b, const Facts* facts) {

@@ -1,6 +1,5 @@
 #include "symbolic/facts.h"
 
-#include "symbolic/prover.h"
 #include "symbolic/table.h"
 
 namespace onnx_light::core {
@@ -141,14 +140,6 @@ const Facts* Assume(const Facts* facts, Dim dim, Interval range) {
   return TableOf(dim)
       .remember({Question::kAssume, Dim(dim.poly(), range.lo), range.hi, facts}, compute)
       .facts;
-}
-
-const Facts* AssumeBroadcast(const Facts* facts, Dim a, Dim b) {
-  if (!a.is_known() || !b.is_known() || facts == kImpossible) return facts;
-  if (!MayStretch(a, b, facts) && !MayStretch(b, a, facts)) return AssumeEqual(facts, a, b);
-  if (a.is_int()) std::swap(a, b);
-  if (!b.is_int() || b == 1) return facts;
-  return Assume(facts, a, {std::min<int64_t>(b.constant(), 1), std::max<int64_t>(b.constant(), 1)});
 }
 
 const Facts* FactsAbout(const Facts* facts, uint64_t symbols) {

@@ -25,6 +25,7 @@ enum class SymbolRole : uint8_t {
   kNamed,    // a dim_param of the model
   kOpen,     // a size that has no name
   kCount,    // an open size that may not take a name that the file already uses
+  kTrip,     // the index of a loop's trip, inside its body
   kElement,  // an element of a tensor; it may be negative, and is never written as a dim
 };
 
@@ -131,6 +132,8 @@ inline DimTable& TableOf(Dim a, Dim b = 0) { return *(a.is_formula() ? a : b).po
 
 // The greatest common divisor of the coefficients, leaving the constant aside; 0 for an integer.
 int64_t CoefficientGcd(Dim dim);
+// The greatest integer that divides a formula, its constant included.
+int64_t CommonFactor(Dim formula);
 // `dim // divisor`, for a divisor of every coefficient.
 Dim DivideTerms(Dim dim, int64_t divisor);
 

@@ -3,7 +3,6 @@
 
 #include "symbolic/prover.h"
 
-#include "symbolic/facts.h"
 #include "symbolic/table.h"
 
 namespace onnx_light::core {
@@ -154,6 +153,14 @@ bool MayStretch(Dim a, Dim b, const Facts* facts) {
   if (!is_tied) return !ProveEqual(b, 1, facts);
   if (ProveEqual(a, b, facts)) return false;
   return !ProveAtMost(1, b, when_one) || !(ProveAtMost(b, 1, when_one) || ProveAtMost(b, a, facts));
+}
+
+const Facts* AssumeBroadcast(const Facts* facts, Dim a, Dim b) {
+  if (!a.is_known() || !b.is_known() || facts == kImpossible) return facts;
+  if (!MayStretch(a, b, facts) && !MayStretch(b, a, facts)) return AssumeEqual(facts, a, b);
+  if (a.is_int()) std::swap(a, b);
+  if (!b.is_int() || b == 1) return facts;
+  return Assume(facts, a, {std::min<int64_t>(b.constant(), 1), std::max<int64_t>(b.constant(), 1)});
 }
 
 }  // namespace onnx_light::core

@@ -1,13 +1,8 @@
 #pragma once
 
-#include "symbolic/polynomial.h"
+#include "symbolic/facts.h"
 
 namespace onnx_light::core {
-
-// An interval that holds `dim` wherever `facts` are true.
-Interval Bounds(Dim dim, const Facts* facts = nullptr);
-// The same for an atom, from its arguments or factors alone.
-Interval BoundsFromParts(const Atom& atom, const Facts* facts);
 
 // True only with a proof. False means that the claim is false or that no proof was found.
 bool ProveAtMost(Dim a, Dim b, const Facts* facts = nullptr);
@@ -16,5 +11,7 @@ bool ProveUnequal(Dim a, Dim b, const Facts* facts = nullptr);
 
 // Whether a broadcast may stretch `a`: false if `a` is provably 1 only when `b` is.
 bool MayStretch(Dim a, Dim b, const Facts* facts);
+// `facts`, and what follows from `a` and `b` broadcasting.
+const Facts* AssumeBroadcast(const Facts* facts, Dim a, Dim b);
 
 }  // namespace onnx_light::core

@@ -1,16 +1,17 @@
 #include "symbolic/rewrite.h"
 
+#include "symbolic/cases.h"
 #include "symbolic/prover.h"
 #include "symbolic/table.h"
 
 namespace onnx_light::core {
 namespace {
 
-// What `atom` computes from other arguments.
-Dim Apply(const Atom& atom, Span<Dim> args, const Facts* facts) {
+// What an atom of this kind computes from the arguments.
+Dim Apply(AtomKind kind, Span<Dim> args, const Facts* facts) {
   Dim result = args[0];
   for (const Dim arg : args.drop_front(1)) {
-    switch (atom.kind) {
+    switch (kind) {
       case AtomKind::kFloorDiv:
         return FloorDiv(result, arg);
       case AtomKind::kExactDiv:
@@ -36,7 +37,6 @@ Dim Apply(const Atom& atom, Span<Dim> args, const Facts* facts) {
 // Uses n == n//2 + (1+n)//2, or the like for more parts, wherever that leaves fewer terms: as when a size
 // is padded to be even, or its strided slices are put together.
 Dim JoinStrides(Dim sum) {
-  constexpr int64_t kMostParts = 4;
   const Span<Term> terms = TermsOf(sum);
   for (const Term& term : terms.size() > 1 ? terms : Span<Term>()) {
     const Atom& atom = *term.atom;
@@ -49,7 +49,8 @@ Dim JoinStrides(Dim sum) {
       const auto is_last = [&](const Term& other) { return other.atom == TermsOf(dim)[-1].atom; };
       return dim.is_formula() && std::any_of(terms.begin(), terms.end(), is_last);
     };
-    for (int64_t parts = 2; parts <= kMostParts; ++parts) {
+    // With more parts, those that are missing would outnumber those that go.
+    for (int64_t parts = 2; parts <= std::min(2 * terms.size(), atom.args[1].constant()); ++parts) {
       if (atom.args[1].constant() % parts != 0) continue;
       const int64_t step = atom.args[1].constant() / parts;
       const auto part = [&](int64_t i) { return FloorDiv(atom.args[0] + i * step, atom.args[1]); };
@@ -108,7 +109,7 @@ class Simplifier {
     Dims args;
     for (const Dim arg : term.atom->args) args.push_back(simplify(arg));
     if (term.atom->is_quotient() && args.span() == term.atom->args) return product * term.atom->dim();
-    return product * Apply(*term.atom, args, facts_);
+    return product * Apply(term.atom->kind, args, facts_);
   }
 
   // The term in older atoms, from an equality that ends in its atom; otherwise Unknown.
@@ -132,83 +133,8 @@ class Simplifier {
   int depth_ = 0;
 };
 
-// The max and min atoms of a formula, at any depth.
-struct Extrema {
-  explicit Extrema(Dim dim) { visit(dim); }
-
-  int count = 0;
-  const Atom* oldest_pair = nullptr;
-  // Whether there is a division or a broadcast that some values make undefined.
-  bool is_partial = false;
-
- private:
-  void visit(Dim dim) {
-    if (!TraitsOf(dim).compound) return;
-    for (const Term& term : TermsOf(dim)) {
-      for (const Atom* atom : term.atom->factors) {
-        for (const Dim arg : atom->args) visit(arg);
-        const bool divides = atom->is_quotient() || atom->kind == AtomKind::kMod;
-        is_partial |= atom->kind == AtomKind::kExactDiv || atom->kind == AtomKind::kBroadcast ||
-                      (divides && !atom->args[1].is_int());
-        if (!atom->is_extremum()) continue;
-        ++count;
-        if (atom->args.size() == 2 && (!oldest_pair || ById(atom, oldest_pair))) oldest_pair = atom;
-      }
-    }
-  }
-};
-
-// One form for a size that is `a` where a division leaves a remainder and `b` where it leaves none, if
-// rounding the quotient up gives that; otherwise Unknown.
-Dim RoundedUp(Dim a, const Facts* uneven, Dim b, const Facts* even) {
-  for (const Term& term : TermsOf(a)) {
-    const Atom& quotient = *term.atom;
-    if (quotient.kind != AtomKind::kFloorDiv || !quotient.args[1].is_int()) continue;
-    const Dim remainder = Mod(quotient.args[0], quotient.args[1]);
-    const Dim lowered = a - term.coefficient;
-    if (ProveAtMost(1, remainder, uneven) && ProveAtMost(remainder, 0, even) && ProveEqual(lowered, b, even))
-      return lowered + (CeilDiv(quotient.args[0], quotient.args[1]) - quotient.dim()) * term.coefficient;
-  }
-  return Dim::Unknown();
-}
-
-// Works out a formula on each side of one of its comparisons, and looks for one form that serves both.
-// This is how the pieces of a size add up to it again: max(0,n-3)+min(3,n) is n.
-Dim JoinCases(Dim sum, const Facts* facts) {
-  constexpr int kMostExtrema = 8;
-  const Extrema extrema(sum);
-  if (extrema.count < 2 || extrema.count > kMostExtrema || !extrema.oldest_pair) return sum;
-  const auto join = [&] {
-    const Atom& pair = *extrema.oldest_pair;
-    const Dim lead = (pair.args[0] - pair.args[1]) * (pair.kind == AtomKind::kMax ? 1 : -1);
-    const Facts* first = Assume(facts, lead, Interval::AtLeast(0));
-    const Facts* second =
-        Assume(facts, lead, ProveAtMost(-1, lead, facts) ? Interval::Point(-1) : Interval::AtMost(-1));
-    if (first == kImpossible || second == kImpossible) return sum;
-    const Dim a = Simplifier(first, false).simplify(sum);
-    const Dim b = Simplifier(second, false).simplify(sum);
-    if (a == sum || b == sum) return sum;
-    Dim best = sum;
-    const auto consider = [&](Dim form) {
-      // A form from one side could be undefined on the other.
-      if (Simpler(best, form) == best || Extrema(form).is_partial) return;
-      if (ProveEqual(form, a, first) && ProveEqual(form, b, second)) best = form;
-    };
-    consider(a);
-    consider(b);
-    if (best != sum) return best;
-    if (const Dim form = RoundedUp(a, first, b, second); form.is_known() && !Extrema(form).is_partial)
-      return Simpler(sum, form);
-    consider(Min(a, b, facts));
-    consider(Max(a, b, facts));
-    return best;
-  };
-  return TableOf(sum).remember({Question::kJoinCases, sum, 0, facts}, join).dim;
-}
-
-}  // namespace
-
-Dim Substitute(Dim dim, const std::function<Dim(const Atom&)>& replacement) {
+// `dim` built anew, with other symbols and with `exact` as the kind of each exact division.
+Dim Rebuild(Dim dim, const std::function<Dim(const Atom&)>& replacement, AtomKind exact) {
   if (!dim.is_formula()) return dim;
   SumBuilder sum;
   sum.add(dim.constant());
@@ -216,17 +142,35 @@ Dim Substitute(Dim dim, const std::function<Dim(const Atom&)>& replacement) {
     Dim product = 1;
     for (const Atom* atom : term.atom->factors) {
       Dims args;
-      for (const Dim arg : atom->args) args.push_back(Substitute(arg, replacement));
-      product = product * (args.empty() ? replacement(*atom) : Apply(*atom, args, nullptr));
+      for (const Dim arg : atom->args) args.push_back(Rebuild(arg, replacement, exact));
+      const AtomKind kind = atom->kind == AtomKind::kExactDiv ? exact : atom->kind;
+      product = product * (args.empty() ? replacement(*atom) : Apply(kind, args, nullptr));
     }
     sum.add(term.coefficient, product);
   }
   return sum.finish();
 }
 
+}  // namespace
+
+Dim Substitute(Dim dim, const std::function<Dim(const Atom&)>& replacement) {
+  return Rebuild(dim, replacement, AtomKind::kExactDiv);
+}
+
+Dim WithoutExactDivisions(Dim dim) {
+  return Rebuild(dim, [](const Atom& symbol) { return symbol.dim(); }, AtomKind::kFloorDiv);
+}
+
+Dim Replace(Dim dim, const Atom& symbol, Dim value) {
+  if ((TraitsOf(dim).symbols & symbol.traits.symbols) == 0) return dim;
+  return Substitute(dim, [&](const Atom& other) { return &other == &symbol ? value : other.dim(); });
+}
+
+Dim SimplifyAtoms(Dim dim, const Facts* facts) { return Simplifier(facts, false).simplify(dim); }
+
 Dim SimplifyCompound(const Poly& poly, const Facts* facts) {
   if (poly.simplified_under != facts || !poly.simplified.is_known()) {
-    const Dim plain = JoinStrides(Simplifier(facts, false).simplify(Dim(&poly, 0)));
+    const Dim plain = JoinStrides(JoinRemainderTests(SimplifyAtoms(Dim(&poly, 0), facts)));
     poly.simplified = JoinCases(plain, facts);
     poly.simplified_under = facts;
   }

@@ -8,7 +8,13 @@ namespace onnx_light::core {
 
 // `dim` with each symbol replaced by `replacement(symbol)`. Numbers for all of them evaluate it.
 Dim Substitute(Dim dim, const std::function<Dim(const Atom&)>& replacement);
+// The same for one symbol.
+Dim Replace(Dim dim, const Atom& symbol, Dim value);
+// `dim` with floor divisions, which have a value for all sizes.
+Dim WithoutExactDivisions(Dim dim);
 
+// The first step of Simplify: each atom gives way to what the facts make of it.
+Dim SimplifyAtoms(Dim dim, const Facts* facts);
 Dim SimplifyCompound(const Poly& poly, const Facts* facts);
 
 // A formula that equals `dim` where `facts` hold, and is no longer. Symbols keep their names, so

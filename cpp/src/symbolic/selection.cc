@@ -1,6 +1,5 @@
 // Operations that pick one of their operands: max, min and broadcast, and comparisons built on them.
 
-#include "symbolic/facts.h"
 #include "symbolic/prover.h"
 #include "symbolic/table.h"
 

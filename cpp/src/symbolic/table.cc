@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "symbolic/facts.h"
-#include "symbolic/prover.h"
+#include "symbolic/bounds.h"
 
 namespace onnx_light::core {
 namespace {

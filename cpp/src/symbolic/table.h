@@ -30,6 +30,7 @@ enum class Question : uint8_t {
   kAssume,
   kUnion,
   kStandIn,
+  kMaskCount,
 };
 
 // Owns the symbols, formulas and facts of one inference. Dims of different tables never meet.

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "symbolic/polynomial.h"
+
+namespace onnx_light::core {
+
+// `poly` lies in `range`. Its coefficients are coprime, and the last one is positive.
+struct Bound {
+  const Poly* poly;
+  Interval range;
+
+  friend bool operator==(const Bound& a, const Bound& b) { return a.poly == b.poly && a.range == b.range; }
+};
+
+// An interned, immutable set of bounds; the null pointer is the empty set. Forgetting a fact is
+// always safe, so a set stops growing at a fixed size, which keeps inference linear.
+struct Facts {
+  Facts() = default;
+  explicit Facts(Span<Bound> sorted) : bounds(sorted) {
+    for (const Bound& bound : bounds) symbols |= bound.poly->traits.symbols;
+  }
+
+  Interval range_of(const Poly* poly) const {
+    for (const Bound& bound : bounds) {
+      if (bound.poly == poly) return bound.range;
+    }
+    return {};
+  }
+
+  Span<Bound> bounds;  // by the id of their polynomial
+  uint64_t symbols = 0;
+};
+
+inline const Facts kContradiction;
+// Stands for facts that cannot all hold.
+inline const Facts* const kImpossible = &kContradiction;
+
+// Whether the facts can say anything about a formula with these traits.
+inline bool Concern(const Facts* facts, const Traits& traits) {
+  return facts && (facts->symbols & traits.symbols) != 0;
+}
+
+// An interval that holds `dim` wherever `facts` are true.
+Interval Bounds(Dim dim, const Facts* facts = nullptr);
+// The same for an atom, from its arguments or factors alone.
+Interval BoundsFromParts(const Atom& atom, const Facts* facts);
+
+}  // namespace onnx_light::core
