@@ -164,7 +164,7 @@ def test_a_target_entry_that_is_negative_only_beside_a_zero_is_a_size():
     assert found["y"] == ("n", "n-1")
 
 
-@pytest.mark.parametrize("stride", [2, 3, 4])
+@pytest.mark.parametrize("stride", [2, 3, 4, 7, 12])
 def test_strided_slices_add_up_to_the_whole(stride):
     starts = ", ".join(f"int64[1] at{i} = {{{i}}}" for i in range(stride))
     slices = " ".join(f"part{i} = Slice(x, at{i}, n, zero, step)" for i in range(stride))
@@ -199,3 +199,64 @@ def test_a_broadcast_with_a_clamped_size_is_written_flat():
         n = Shape(x) cut = Slice(mask, zero, n) y = Add(x, cut)
     }}""")
     assert found["y"] == ("n*min(1,m,n)",)
+
+
+def test_the_last_token_is_appended_again_and_again():
+    steps = " ".join(f"t{i} = Slice(x{i}, rest, end) x{i + 1} = Concat<axis=0>(x{i}, t{i})" for i in range(6))
+    found = assert_exact(f"(float[n] x0) => (x6) <{LISTS}, int64[1] end = {{2147483647}}> {{ {steps} }}")
+    assert (found["t5"], found["x6"]) == (("min(1,n)",), ("6*min(1,n)+n",))
+
+
+def test_a_wildcard_uses_the_element_count_of_an_earlier_reshape():
+    found = assert_exact(
+        f"""(float[b,h,w] x) => (y) <{LISTS}, int64[3] windows = {{-1, 2, 2}}> {{
+            b = Shape<end=1>(x) h = Shape<start=1, end=2>(x) w = Shape<start=2>(x)
+            rows = Div(h, two) columns = Div(w, two) grid = Concat<axis=0>(b, rows, two, columns, two)
+            cut = Reshape(x, grid) each = Reshape(cut, windows)
+            image = Concat<axis=0>(rest, h, w) y = Reshape(each, image)
+        }}""",
+        sizes=[{"b": b, "h": h, "w": 4} for b in (0, 1, 3) for h in (2, 6)],
+    )
+    assert found["y"] == ("b", "h", "w")
+
+
+def test_a_centre_crop_stays_short():
+    found = assert_exact(
+        f"""(float[height,width] x, float[24,24] table) => (y) <{LISTS}, int64[1] side = {{24}}> {{
+            s = Shape(x) patches = Div(s, two) spare = Sub(side, patches) start = Div(spare, two)
+            end = Add(start, patches) crop = Slice(table, start, end) y = Flatten<axis=0>(crop)
+        }}""",
+        sizes=[{"height": n, "width": 160 - n} for n in range(161)],
+    )
+    assert len(found["crop"][0]) < 70
+
+
+@pytest.mark.parametrize("block", [2, 3, 4])
+def test_a_crop_whose_end_is_open_when_nothing_was_padded(block):
+    found = assert_exact(f"""(float[n] x) => (y)
+        <{LISTS}, int64[1] block = {{{block}}}, int64[1] to_end = {{2147483647}}> {{
+        n = Shape(x) over = Mod(n, block) gap = Sub(block, over) crop = Mod(gap, block)
+        pads = Concat<axis=0>(zero, crop) padded = Pad(x, pads)
+        none = Equal(crop, zero) some = Not(none) flag = Cast<to=7>(some) sign = Neg(flag)
+        back = Mul(crop, sign) is_open = Cast<to=7>(none) open = Mul(to_end, is_open)
+        end = Add(back, open) y = Slice(padded, zero, end)
+    }}""")
+    assert found["y"] == ("n",)
+
+
+def test_a_billion_is_the_end_for_the_sizes_below_it():
+    model = parse(
+        f"(float[n] x) => (y) <{LISTS}, int64[1] end = {{1000000000}}> {{ y = Slice(x, zero, end) }}"
+    )
+    assert assert_exact(model)["y"] == ("n",)
+    assert not analyze(model).violations({"n": 10**9})
+    assert analyze(model).violations({"n": 10**9 + 1})
+
+
+def test_a_size_is_split_as_evenly_as_can_be():
+    found = assert_exact(f"""(float[n] x) => (a, b, c) <{LISTS}, int64[1] parts = {{3}}> {{
+        n = Shape(x) short = Div(n, parts) long = Add(short, one) longer = Mod(n, parts)
+        shorter = Sub(parts, longer) head = Tile(long, longer) tail = Tile(short, shorter)
+        sizes = Concat<axis=0>(head, tail) a, b, c = Split(x, sizes)
+    }}""")
+    assert [found[name][0] for name in "abc"] == ["(2+n)//3", "(1+n)//3", "n//3"]

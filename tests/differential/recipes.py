@@ -4,8 +4,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from . import domains, layout, networks, sizes
+from . import contents, domains, layout, networks, scripts, sizes
 from .builder import Value, defined_names, free_names, need, renamed
+from .scripts import inner_input, subgraph
 from .sizes import condition, cut, dim, number, reveal, scalar, size, tensor, vector
 
 DEEPEST = 2
@@ -30,15 +31,6 @@ def _chain(g, x):
     return g.op("Identity", x)
 
 
-def _subgraph(nodes, inputs, outputs):
-    return helper.make_graph(nodes, "body", [v.info() for v in inputs], [v.info() for v in outputs])
-
-
-def _inner_input(g, like, first):
-    """An input of a body, with the data of the first trip."""
-    return g.value(like.type, {run: first(data) for run, data in like.data.items()})
-
-
 def if_(g, x):
     need(g.depth < DEEPEST)
     test = condition(g) if g.chance(0.8) else g.input(1, dtype=bool, below=2)
@@ -47,7 +39,7 @@ def if_(g, x):
         with g.block() as nodes:
             results = _chain(g, x), g.op("Identity", number(g))
         blocks.append(nodes)
-        branches[name] = _subgraph(nodes, [], results)
+        branches[name] = subgraph(nodes, [], results)
     result, chosen = g.op("If", test, outputs=2, **branches)
     for nodes, taken in zip(blocks, (True, False), strict=True):
         g.reach(nodes, [run for run in result.data if test.data[run].item() == taken])
@@ -85,7 +77,7 @@ def loop(g, x):
     with g.block() as nodes:
         index, proceed = g.constant(0), g.constant(True)
         del nodes[:]  # they are inputs of the body, with these values on the first trip
-        state, count, *held = inner = [_inner_input(g, value, lambda data: data) for value in carried]
+        state, count, *held = inner = [inner_input(g, value, lambda data: data) for value in carried]
         trip = g.op("Reshape", index, [1])
         again = (
             g.op("Less", index, g.int(0, 3))
@@ -98,7 +90,7 @@ def loop(g, x):
             *(g.op("SequenceInsert", sequence, g.pick(x, state)) for sequence in held),
         ]
         scanned = [g.op("Identity", g.pick(x, state, count)) for _ in range(g.int(0, 1))]
-    body = _subgraph(nodes, [index, proceed, *inner], [again, *updated, *scanned])
+    body = subgraph(nodes, [index, proceed, *inner], [again, *updated, *scanned])
     for value in body.input[:2]:
         value.type.tensor_type.shape.SetInParent()
     results = g.op("Loop", trips, going, *carried, outputs=len(updated + scanned), body=body)
@@ -118,7 +110,7 @@ def scan(g, x):
     need(g.depth < DEEPEST and g.opset >= 9)
     axis, start = g.axis(x.rank), tensor(g)
     with g.block() as nodes:
-        state = _inner_input(g, start, lambda data: data)
+        state = inner_input(g, start, lambda data: data)
         item = g.value(
             x.type,
             {r: np.asarray(d.take(0, axis)) for r, d in x.data.items() if d.ndim == x.rank and d.shape[axis]},
@@ -128,7 +120,7 @@ def scan(g, x):
         updated = g.op("Add", state, item) if g.chance(0.3) else g.op("Relu", state)
         row = g.pick(layout.unary, layout.broadcast, layout.transpose, layout.reduce, layout.tile)(g, item)
         placed = {"scan_output_axes": g.maybe([g.axis(row.rank + 1)]), "scan_input_directions": g.maybe([1])}
-    body = _subgraph(nodes, [state, item], [updated, row])
+    body = subgraph(nodes, [state, item], [updated, row])
     results = g.op(
         "Scan", start, x, outputs=2, body=body, num_scan_inputs=1, scan_input_axes=[axis], **placed
     )
@@ -204,11 +196,11 @@ def sequence(g, x):
             items = g.op("SequenceErase", items, position)
         elif g.opset >= 17:
             with g.block() as nodes:
-                item = _inner_input(g, x, lambda data: data)
+                item = inner_input(g, x, lambda data: data)
                 mapped = g.pick(layout.unary, layout.flatten, layout.broadcast, layout.by_data)(g, item)
             g.reach(nodes, [])
             mapped = mapped[0] if isinstance(mapped, list) else mapped
-            items = g.op("SequenceMap", items, body=_subgraph(nodes, [item], [mapped]))
+            items = g.op("SequenceMap", items, body=subgraph(nodes, [item], [mapped]))
     return _read_sequence(g, items)
 
 
@@ -224,5 +216,7 @@ WEIGHTS = {
     **layout.WEIGHTS,
     **networks.WEIGHTS,
     **domains.WEIGHTS,
+    **contents.WEIGHTS,
+    **scripts.WEIGHTS,
     **{sizes.arithmetic: 25, if_: 3, loop: 4, scan: 1.5, function: 2, sequence: 4, optional: 1},
 }

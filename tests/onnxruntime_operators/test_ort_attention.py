@@ -150,7 +150,7 @@ def test_sparse_attention_writes_into_its_buffers():
 def test_grouped_total_that_is_data_stays_open():
     node = "y, nk, nv = GroupQueryAttention<num_heads=2, kv_num_heads=1>(q, k, v, pk, pv, last, total)"
     model = model_of(f"{QKV}, {CACHES}, int32[B] last, int32 total", node)
-    assert described(model) == "float[B,S,16] float[B,1,?,8] float[B,1,?,8]"
+    assert described(model) == "float[B,S,16] float[B,1,max(P,?),8] float[B,1,max(P,?),8]"
 
 
 @pytest.mark.parametrize(

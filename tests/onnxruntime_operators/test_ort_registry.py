@@ -19,6 +19,13 @@ def test_every_kernel_has_a_rule():
     assert not {(kernel.domain, kernel.op_name) for kernel in get_all_opkernel_def()} - KNOWN
 
 
+def test_every_schema_that_defines_its_shapes_has_a_rule():
+    undefined = {"EPContext", "Snpe", "GivenTensorFill"}
+    assert {
+        name for domain, name in {(s.domain, s.name) for s in get_all_operator_schema()} - KNOWN
+    } == undefined
+
+
 def test_every_operator_of_the_symbolic_script_has_a_rule():
     assert not set(SCRIPT.dispatcher_) - {name for _, name in KNOWN}
 

@@ -10,7 +10,54 @@ HEADS = "num_heads=2, kv_num_heads=1"
 INDEXER = "float[8] g, float[P,4] c"
 PYRAMID = "float[B,K,4] boxes, float[B,C,H,W] f"
 
+ROTARY = "float16[B,S,2,16] x, float[8] g, int64[B,S] at, float[P,4] c"
+MAMBA = (
+    "bfloat16[R,514] x, bfloat16[C,384,3] conv, float[C,2,128,64] ssm, bfloat16[384,4] w, bfloat16[384] b, "
+    "float[2] h, float[128] g, int32[1] row"
+)
+ORDERED = "int8[B,S,32] x, int8[32,64] w, float[64] b"
+
 MICROSOFT = [
+    (
+        ROTARY,
+        "y, n = RMSNormRotary<rotary_embedding_dim=8, input_width=8>(x, g, at, c, c)",
+        "bfloat16[B,S,16] float[B,S,2,8]",
+    ),
+    (
+        ROTARY.replace("[8]", "[16]"),
+        "y, n = RMSNormRotary<rotary_embedding_dim=8, flatten_batch=1, output_fp16=1>(x, g, at, c, c)",
+        "float16[1,B*S,32] float[B,S,2,16]",
+    ),
+    (
+        MAMBA,
+        "y, p, q, u, v = Mamba2Verify<heads=2, n_groups=1>(x, conv, ssm, w, b, h, h, h, g, row)",
+        "bfloat16[R,128] bfloat16[C,384,3] float[C,2,128,64] bfloat16[R,384] float[R,128]",
+    ),
+    (
+        "float16[B,S,8] x, float16[8,14] w",
+        "r, y = RouterGateUpProj<router_size=4>(x, w)",
+        "float16[B,S,4] float16[B,S,5]",
+    ),
+    (
+        "int64[B,4] t, int32[2] status, int64[B,16] ctl, int64[B,2] ctx, int64[B,8] pre, int64[2] ring",
+        "y, u, v = SpeculativePrefixCommit<head_rows=4>(t, t, status, ctl, ctx, pre, ring)",
+        "int32[B] int64[B,16] int64[B,2]",
+    ),
+    (
+        "int32[R,C] base, int32[R] counts, int32[N] at",
+        'y, n, u = PackedSparseAttentionIndexerMerge<max_output_entries=6, policy_mode="append_range">'
+        "(base, counts, at, at, at)",
+        "int32[N,6] int32[N] int32[N]",
+    ),
+    (ORDERED, "y = QOrderedMatMul<order_A=1, order_B=0, order_Y=1>(x, s, w, s, s)", "int8[B,S,64]"),
+    (
+        ORDERED.replace("64", "32"),
+        "y = QOrderedAttention<num_heads=2, order_input=1, order_weight=0, order_output=1>"
+        "(x, s, s, s, s, w, w, w, s, s, s, b, b, b, s, s, s)",
+        "int8[B,S,32]",
+    ),
+    ("float[B,S] x", "y, shape, strides = QuantizeBFP<bfp_type=0>(x)", "uint8[?] int64[2] int64[2]"),
+    ("uint8[N] x, int64[2] n", "y = DequantizeBFP<bfp_type=0>(x, n, n)", "float[?,?]"),
     (
         "float[B,S,6] x, float[6,24] w, float[24] b, float[2,B,2,P,4] past, int32[1] n",
         "y, p = DecoderMaskedSelfAttention<num_heads=2, past_present_share_buffer=1>(x, w, b, _, past, _, n)",

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx_light.onnx_optim.shape_inference import analyze
 from oracle import assert_sound
 
 from .cases import exact, inferred, model_of
@@ -52,6 +53,20 @@ def test_a_product_in_float_is_known_only_for_the_side_of_an_image():
     steps, three = "r = Mul(f, k)", "float k = {3}"
     assert exact(through_float(steps, three, "1,1,1,n"), sizes=sizes_up_to(SIDE_LIMIT))["y"] == ("3*n",)
     assert assert_sound(model_of(through_float(steps, three)), [{"n": 5_600_001}])["y"] == ("unk__0",)
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        (resized("1,1,1,n", 3), SIDE_LIMIT),
+        (resized("1,1,1,n", 2), SIZE_LIMIT),
+        (through_float("r = Mul(f, k)", "float k = {0.5}"), SIZE_LIMIT),
+    ],
+)
+def test_a_size_past_the_limit_of_a_formula_is_reported(text, limit):
+    analysis = analyze(model_of(text))
+    assert not analysis.violations({"n": limit})
+    assert analysis.violations({"n": limit + 1})
 
 
 def test_a_double_holds_what_a_float_does_not():

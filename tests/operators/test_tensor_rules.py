@@ -1,8 +1,11 @@
 """Elementwise operators, and those that make, reshape, move, cut, index or reduce a tensor."""
 
+import numpy as np
 import pytest
+from onnx import numpy_helper
+from oracle import assert_exact
 
-from .cases import each, exact, exact_by_reference, refused
+from .cases import each, exact, exact_by_reference, model_of, refused, strictly
 
 LAST = 2**63 - 1
 ROWS = "s = Shape<end=1>(x) n = Squeeze(s)"
@@ -140,10 +143,25 @@ def test_newest_opsets(text, opset):
         ("float[N,2] a, float[N,3] b | y = Concat<axis=0>(a, b)", "2 is not 3"),
         ("float[3] x, int64 at = {3} | y = Gather(x, at)", "index"),
         ("float[N,2] a, float[3,M] b | y = MatMul(a, b)", "inner"),
-        ("float[N] x | y, z = Split(x)", "num_outputs"),
         ("float[1,1,N] x | y = MaxPool<kernel_shape=[2], pads=[-1,0]>(x)", "negative"),
         ("float[B,M,K] a, float[K,N] b | y = Gemm(a, b)", "rank 2"),
     ],
 )
 def test_refused(text, reason):
     refused(text, reason)
+
+
+@pytest.mark.parametrize("source", ["initializer", "raw", "attribute"])
+def test_a_split_into_more_parts_than_contents_hold(source):
+    sizes = [1 + i % 3 for i in range(300)]
+    listed, names = ", ".join(map(str, sizes)), ", ".join(f"p{i}" for i in range(len(sizes)))
+    stored = "" if source == "attribute" else f", int64[300] sizes = {{{listed}}}"
+    given = f"sizes = Constant<value_ints=[{listed}]>()" if source == "attribute" else ""
+    model = model_of(f"float[B,{sum(sizes)}] x{stored} | {given} {names} = Split<axis=1>(x, sizes)")
+    if source == "raw":
+        model.graph.initializer[0].CopyFrom(numpy_helper.from_array(np.array(sizes), "sizes"))
+    assert assert_exact(model, [{"B": 0}, {"B": 1}], engine=strictly)["p299"] == ("B", 3)
+
+
+def test_a_split_without_a_count_is_even():
+    assert exact("float[N,4] x | a, b = Split(x)", 18)["b"] == ("N//2", 4)

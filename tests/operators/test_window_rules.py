@@ -49,3 +49,11 @@ def test_pools(op, window):
 )
 def test_against_onnxruntime(text, opset):
     exact(text, opset)
+
+
+def test_same_padding_does_not_need_the_size_of_the_kernel():
+    text = 'float[1,1,L] x, float[2,1,K] w | y = Conv<auto_pad="SAME_LOWER", strides=[STRIDE]>(x, w)'
+    # An empty kernel hangs onnxruntime unless the input is empty too.
+    sizes = [{"L": 0, "K": 0}, *({"L": n, "K": k} for n in (1, 2, 5) for k in (1, 2, 7))]
+    for stride in "12":
+        exact(text.replace("STRIDE", stride), sizes=sizes)

@@ -31,34 +31,83 @@ Dim StandIn(Workspace& workspace, Dim formula, const Place& place) {
   // A number that is used as a size is not negative, so it shares the symbol of its clamped form.
   const Dim clamped = Max(formula, 0);
   const auto make = [&] {
-    const Origin data{Cause::kData, place.origin.node, place.origin.value};
-    return workspace.table.new_symbol(SymbolRole::kOpen,
-                                      place.inherited >= 0 ? place.inherited : workspace.add_origin(data));
+    int32_t origin = place.inherited;
+    if (origin < 0 && workspace.rests_on_data(formula))
+      origin = workspace.add_origin({Cause::kData, place.origin.node, place.origin.value});
+    ForEachAnonymousSymbol(formula, [&](const Atom& symbol) {
+      if (origin < 0 && symbol.traits.element) origin = symbol.origin;
+    });
+    return workspace.table.new_symbol(SymbolRole::kOpen, origin);
   };
   return workspace.table.remember({Question::kStandIn, clamped.is_known() ? clamped : formula}, make).dim;
 }
 
-void NameElements(Workspace& workspace, Value& value) {
-  const Dim count = value.rank() == 0 ? 1 : value.shape()[0];
-  if (!count.is_int() || count.constant() > kMaxElementSymbols) return;
-  if (!value.has_contents()) {
-    value.adopt_contents(workspace.arena().copy(Dims::Filled(count.constant(), Dim::Unknown()).span()));
+// Whether `dim` is the same for max(0,element) as for the element.
+bool IgnoresSign(Dim dim, const Atom& element, const Facts* facts) {
+  const Facts* negative = Assume(facts, element.dim(), Interval::AtMost(-1));
+  return negative == kImpossible || ProveEqual(dim, Replace(dim, element, 0), negative);
+}
+
+// A formula of elements as one that can be written. Where it can, each element keeps a symbol of its
+// own, so that all sizes from one number stay related.
+Dim WithoutElements(Workspace& workspace, Dim dim, const Place& place, const Facts*& facts) {
+  const auto stand_in = [&](Dim formula) {
+    const Dim symbol = StandIn(workspace, formula, place);
+    if (const Facts* linked = AssumeEqual(facts, symbol, formula); linked != kImpossible) facts = linked;
+    return symbol;
+  };
+  Factors elements;
+  ForEachSymbol(dim, [&](const Atom& symbol) {
+    if (symbol.traits.element && !elements.contains(&symbol)) elements.push_back(&symbol);
+  });
+  const auto is_size = [&](const Atom* element) {
+    return !element->bounds.has_hi() && IgnoresSign(dim, *element, facts);
+  };
+  if (!std::all_of(elements.begin(), elements.end(), is_size)) return stand_in(dim);
+  Dim written = dim;
+  for (const Atom* element : elements)
+    written = Replace(written, *element, stand_in(Max(element->dim(), 0, facts)));
+  return written.is_known() ? Simplify(written, facts) : stand_in(dim);
+}
+
+// An element that no data decides is to blame on the node that lost it.
+void NameElements(Workspace& workspace, Value& value, const Place& place) {
+  const bool is_flag = value.dtype() == DType::kBool;
+  if (value.has_contents() ? !value.contents().contains(Dim::Unknown()) : !value.is_blank()) return;
+  int64_t count = 1;
+  for (const Dim dim : value.shape()) {
+    if (!dim.is_int()) return;
+    count = SaturatingMul(count, dim.constant());
   }
-  value.adopt_contents(Changed(value.contents(), workspace.arena(), [&](Dim element) {
-    return element.is_known() ? element : workspace.table.new_symbol(SymbolRole::kElement, -1, {});
-  }));
+  if (count > (is_flag ? 1 : kMaxElementSymbols)) return;
+  const int32_t origin = value.is_data_free ? workspace.add_origin(place.origin) : -1;
+  Dims contents = value.has_contents() ? Dims(value.contents()) : Dims::Filled(count, Dim::Unknown());
+  for (Dim& element : contents) {
+    if (element.is_known()) continue;
+    element = workspace.table.new_symbol(SymbolRole::kElement, origin, is_flag ? Interval{0, 1} : Interval());
+  }
+  value.adopt_contents(workspace.arena().copy(contents.span()));
 }
 
 }  // namespace
 
 void Tighten(OpContext& op, Value& value) {
+  if (op.cause() != Cause::kData && op.has_data_free_inputs()) {
+    value.is_data_free = true;
+    // Then what is lost of its elements is lost to a missing formula, or to an input that is too long.
+    for (int64_t i = 0; value.is_blank() && i < op.input_count(); ++i) op.depends_on(op.input(i));
+  }
   if (!value.has_rank()) return;
   for (const Dim dim : value.shape()) {
     const int64_t least = dim.is_formula() ? dim.poly()->bounds.lo : 0;
     if (dim.constant() < 0 || least < 0) op.require_at_most(0, dim, "an output dimension");
   }
   const Facts* facts = op.facts();
-  const auto simplify = [&](Dim dim) { return Simplify(dim, facts); };
+  const auto simplify = [&](Dim dim) {
+    // What the data decides may since have had to match the input dims.
+    const Dim named = TraitsOf(dim).anonymous ? SimplifyFully(dim, facts) : dim;
+    return Simplify(TraitsOf(named).anonymous ? dim : named, facts);
+  };
   value.adopt_shape(Changed(value.shape(), op.arena(), simplify));
   if (!value.has_contents() && !value.has_progression()) return;
   if (!value.measured) value.measured = MeasuredByInputs(op);
@@ -77,12 +126,10 @@ void Close(Workspace& workspace, Value& value, const Place& place) {
   value.adopt_shape(Changed(value.shape(), workspace.arena(), [&](Dim dim) {
     if (!IsOpen(dim)) return dim;
     if (!dim.is_formula()) return workspace.table.new_symbol(SymbolRole::kOpen, blame());
-    const Dim symbol = StandIn(workspace, dim, place);
-    if (const Facts* linked = AssumeEqual(value.facts, symbol, dim); linked != kImpossible)
-      value.facts = linked;
-    return symbol;
+    return WithoutElements(workspace, dim, place, value.facts);
   }));
-  if (value.rank() <= 1 && IsIndexType(value.dtype())) NameElements(workspace, value);
+  if (IsIndexType(value.dtype()) || value.dtype() == DType::kBool) NameElements(workspace, value, place);
+  if (value.is_blank()) value.set_mask({++workspace.last_mask_id, value.dtype() == DType::kBool});
 }
 
 }  // namespace onnx_light::core

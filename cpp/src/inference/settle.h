@@ -16,8 +16,8 @@ struct Place {
   int32_t inherited = -1;
 };
 
-// Gives each open dim a symbol, and each unknown element of a short list of integers too, so that
-// later nodes can tell when two sizes come from one number.
+// Gives each open dim a symbol, and each unknown element of a small tensor of integers too, so that
+// later nodes can tell when two sizes come from one number. Any other tensor becomes a mask of its own.
 void Close(Workspace& workspace, Value& value, const Place& place);
 
 // Whether a dim says nothing that could be written down.

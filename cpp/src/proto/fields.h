@@ -38,7 +38,7 @@ enum : uint8_t {
 };
 }
 namespace entry_field { enum : uint8_t { kKey = 1, kValue = 2 }; }
-namespace sparse_field { enum : uint8_t { kValues = 1, kDims = 3 }; }
+namespace sparse_field { enum : uint8_t { kValues = 1, kIndices = 2, kDims = 3 }; }
 namespace value_info_field { enum : uint8_t { kName = 1, kType = 2 }; }
 // Of the messages inside a TypeProto.
 namespace tensor_type_field { enum : uint8_t { kElemType = 1, kShape = 2 }; }

@@ -169,7 +169,14 @@ Tensor ParseSparseTensor(std::string_view bytes, Arena& arena) {
   const Tensor values = ParseTensor(MergedField(bytes, sparse_field::kValues, arena), arena);
   SmallVector<int64_t> dims;
   ForEachVarint(bytes, sparse_field::kDims, [&](int64_t dim) { dims.push_back(dim); });
-  return {{}, values.name, {}, arena.copy(dims.span()), values.data_type, false};
+  return {bytes, values.name, {}, arena.copy(dims.span()), values.data_type, false, true};
+}
+
+std::pair<Tensor, Tensor> ParseSparseParts(const Tensor& sparse, Arena& arena) {
+  const auto part = [&](uint32_t field) {
+    return ParseTensor(MergedField(sparse.bytes, field, arena), arena);
+  };
+  return {part(sparse_field::kValues), part(sparse_field::kIndices)};
 }
 
 Attribute Parser::attribute(std::string_view bytes) {

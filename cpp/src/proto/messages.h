@@ -20,6 +20,7 @@ struct Tensor {
   Span<int64_t> dims;
   int32_t data_type = 0;
   bool is_external = false;
+  bool is_sparse = false;  // then `bytes` are a SparseTensorProto
 };
 
 // The numbers are those of AttributeProto.
@@ -158,6 +159,8 @@ class Parser {
 Tensor ParseTensor(std::string_view bytes, Arena& arena);
 // The name, type and dims of the dense tensor that it stands for.
 Tensor ParseSparseTensor(std::string_view bytes, Arena& arena);
+// Its values and their indices.
+std::pair<Tensor, Tensor> ParseSparseParts(const Tensor& sparse, Arena& arena);
 
 // The payload of the message field `number`. Protobuf merges the occurrences of such a field, which
 // is the same as reading them joined. Without any, the result has a null data().

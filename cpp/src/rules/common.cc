@@ -1,22 +1,6 @@
 #include "rules/common.h"
 
 namespace onnx_light::core {
-namespace {
-
-Dims ReadStrided(Span<Dim> contents, Shape shape, Span<int64_t> strides, int64_t offset) {
-  Dims read;
-  const int64_t size = Product(shape).constant();
-  for (int64_t flat = 0; flat < size; ++flat) {
-    int64_t at = offset;
-    for (int64_t axis = shape.size() - 1, rest = flat; rest > 0; rest /= shape[axis--].constant()) {
-      at += rest % shape[axis].constant() * strides[axis];
-    }
-    read.push_back(contents[at]);
-  }
-  return read;
-}
-
-}  // namespace
 
 void SameAsInput(OpContext& op) { op.output_like(0, op.input(0)); }
 
@@ -25,6 +9,11 @@ std::optional<Dims> ListOf(const Value& list) {
   const Dim size = list.size();
   if (!list.has_rank() || !size.is_int() || size.constant() > 2 * kMaxRank) return std::nullopt;
   return Dims::Filled(size.constant(), Dim::Unknown());
+}
+
+std::optional<Dims> SizesOf(const Value& list) {
+  if (!list.long_list().empty()) return AsDims(list.long_list());
+  return ListOf(list);
 }
 
 std::optional<Dims> ListArgument(OpContext& op, int64_t input, std::string_view name) {
@@ -77,6 +66,7 @@ Dim SizeProduct(const OpContext& op, Dim a, Dim b) {
 
 Dim DivideEvenly(OpContext& op, Dim total, Dim parts) {
   op.require(parts != 0, total, " does not divide into parts of 0");
+  CancelByFacts(total, parts, op.facts());
   const Dim quotient = ExactDiv(total, parts);
   if (quotient.is_int() && quotient * parts == total) return quotient;
   const Dim remainder = Mod(total, parts);
@@ -92,31 +82,6 @@ std::optional<Dims> BroadcastInputs(OpContext& op, Span<int64_t> indices) {
     shape = op.broadcast(shape, op.input(index).shape());
   }
   return shape;
-}
-
-Ints StridesOf(Shape shape) {
-  Ints strides = Ints::Filled(shape.size(), 1);
-  for (int64_t axis = shape.size() - 1; axis > 0; --axis) {
-    strides[axis - 1] = SaturatingMul(strides[axis], shape[axis].constant());
-  }
-  return strides;
-}
-
-void CopyStrided(Output& y, const Value& x, Span<int64_t> strides, int64_t offset) {
-  if (x.has_contents() && y.small_size())
-    y.set_contents(ReadStrided(x.contents(), y.value().shape(), strides, offset));
-}
-
-Dims StretchedContents(const Value& x, Shape shape) {
-  const int64_t size = Product(shape).constant();
-  if (x.contents().size() == size) return x.contents();
-  if (x.contents().size() == 1) return Dims::Filled(size, x.scalar());
-  const Ints own = StridesOf(x.shape());
-  Ints strides = Ints::Filled(shape.size(), 0);
-  for (int64_t back = 1; back <= x.rank(); ++back) {
-    if (x.dim(-back) != 1) strides[-back] = own[-back];
-  }
-  return ReadStrided(x.contents(), shape, strides, 0);
 }
 
 }  // namespace onnx_light::core

@@ -2,6 +2,7 @@
 
 // What several families of rules share.
 
+#include "rules/contents.h"
 #include "rules/registry.h"
 
 namespace onnx_light::core {
@@ -12,7 +13,10 @@ void SameAsInput(OpContext& op);
 // The elements of a list-valued input, unknown ones included, if at least their number is known.
 std::optional<Dims> ListOf(const Value& list);
 
-// The same for an input that became one at some opset, and was the attribute `name` before.
+// The same for the sizes of a split, which may be many.
+std::optional<Dims> SizesOf(const Value& list);
+
+// Like ListOf, for an input that became one at some opset, and was the attribute `name` before.
 // Empty if the node has neither.
 std::optional<Dims> ListArgument(OpContext& op, int64_t input, std::string_view name);
 
@@ -58,23 +62,5 @@ Dims ConvTransposeShape(OpContext& op, Shape x, const Value& weights,
                         std::optional<Span<Dim>> pads = std::nullopt);
 Dims PoolShape(OpContext& op, Shape x);
 Dims GlobalPoolShape(OpContext& op, Shape x);
-
-// A computed element, unless it is a number that would wrap around in `dtype`. Sizes are taken to fit.
-inline Dim FittedTo(DType dtype, Dim element) {
-  const bool wraps =
-      dtype == DType::kInt32 && (element.constant() > INT32_MAX || element.constant() < INT32_MIN);
-  return wraps ? Dim::Unknown() : element;
-}
-// Row-major strides of a shape of numbers.
-Ints StridesOf(Shape shape);
-// Sets the contents of `y`, if it is small, to those of `x` read from `offset` at `strides` per axis.
-void CopyStrided(Output& y, const Value& x, Span<int64_t> strides, int64_t offset = 0);
-// The progression of `x` once it is broadcast to the shape of `like`, if it still is one.
-inline Progression StretchedProgression(const Value& x, const Value& like) {
-  const Progression own = x.progression();
-  return own.step == 0 || (x.size().is_known() && x.size() == like.size()) ? own : Progression();
-}
-// The contents of `x`, stretched to a small shape that it broadcasts to.
-Dims StretchedContents(const Value& x, Shape shape);
 
 }  // namespace onnx_light::core

@@ -1,8 +1,9 @@
 // Operators with subgraphs.
 
 #include "rules/common.h"
+#include "rules/either.h"
 #include "rules/iteration.h"
-#include "symbolic/prover.h"
+#include "rules/trip_count.h"
 
 namespace onnx_light::core {
 namespace {
@@ -15,35 +16,9 @@ Values InputsFrom(const OpContext& op, int64_t first, int64_t count) {
   return values;
 }
 
-// What holds for an output of an If, given its value in each branch.
-Value Either(OpContext& op, Dim condition, const Value& a, const Value& b) {
-  Value result = Join(a, b, op.arena());
-  if (!result.has_rank()) {
-    if (result.is_tensor() && a.size() == b.size()) result.set_size(a.size(), op.arena());
-    return result;
-  }
-  Dims shape(result.shape());
-  for (int64_t axis = 0; axis < shape.size(); ++axis) {
-    const Dim x = a.dim(axis);
-    const Dim y = b.dim(axis);
-    if (x == y) continue;
-    // One branch's formula may give the other's size whenever that other runs.
-    if (ProveEqual(x, y, b.facts)) {
-      shape[axis] = x;
-    } else {
-      shape[axis] = ProveEqual(x, y, a.facts) ? y : Select(condition, x, y);
-    }
-    const Workspace& workspace = op.workspace();
-    if (!shape[axis].is_known() && !workspace.is_vague(x) && !workspace.is_vague(y))
-      shape[axis] = op.new_count();
-  }
-  result.adopt_shape(op.arena().copy(shape.span()));
-  return result;
-}
-
 void If(OpContext& op) {
   const Dim condition = op.input(0).scalar();
-  op.depends_on_data();
+  const bool is_of_sizes = condition.is_known() && !TraitsOf(condition).element;
   struct Branch {
     GraphOutcome outcome;
     bool can_run;
@@ -56,7 +31,8 @@ void If(OpContext& op) {
     const Facts* facts = Assume(op.facts(), condition, Interval::Point(taken_at));
     const bool can_run = facts != kImpossible;
     Branch branch{op.runner().infer_subgraph(graph, {}, can_run ? facts : nullptr), can_run};
-    op.runner().count_runs(graph, !can_run ? 0 : taken_at == 1 ? condition : 1 - condition);
+    const Dim runs = taken_at == 1 ? condition : 1 - condition;
+    op.runner().count_runs(graph, !can_run ? 0 : is_of_sizes ? runs : Dim::Unknown());
     for (Value& value : branch.outcome.outputs) value.facts = Union(value.facts, can_run ? facts : nullptr);
     return branch;
   };
@@ -64,7 +40,7 @@ void If(OpContext& op) {
   const Branch no = infer("else_branch", 0);
   // A branch that fails is no error where the input sizes can choose the other.
   const auto works = [](const Branch& branch) { return branch.can_run && branch.outcome.errors.empty(); };
-  if (!condition.is_known() || (!works(yes) && !works(no))) {
+  if (!is_of_sizes || (!works(yes) && !works(no))) {
     if (yes.can_run) op.runner().report(yes.outcome.errors);
     if (no.can_run) op.runner().report(no.outcome.errors);
   }
@@ -93,6 +69,7 @@ Value LoopScalar(OpContext& op, const proto::ValueInfo& declared, DType dtype, D
   const bool is_list = !proto::ParseType(declared.type, op.arena()).dims.empty();
   Value value = Value::Tensor(dtype, Dims::Filled(is_list ? 1 : 0, 1), op.arena());
   value.adopt_contents({op.arena().make(element), 1});
+  value.is_data_free = true;
   return value;
 }
 
@@ -101,51 +78,41 @@ void Loop(OpContext& op) {
   const int64_t carried = std::max<int64_t>(op.input_count() - 2, 0);
   op.require(body.inputs.size() >= 2, "the body has too few inputs");
   op.require(body.outputs.size() > op.output_count(), "the body has too few outputs");
-  const Values initial = InputsFrom(op, 2, carried);
-  Iteration iteration(op, body, initial, 2, 1);
+  // The condition is carried like the other values, and the body only runs while it is true.
+  Values initial{LoopScalar(op, body.inputs[1], DType::kBool, 1)};
+  initial.append(InputsFrom(op, 2, carried));
+  Iteration iteration(op, body, initial);
+  const Value index = LoopScalar(op, body.inputs[0], DType::kInt64, 0);
 
-  const Dim limit = op.has_input(0) ? op.max(op.input(0).scalar(), 0) : Dim::Unknown();
-  const Interval counted = {0, limit.is_int() ? std::max<int64_t>(limit.constant() - 1, 1) : kInt64Max};
-  const Dim counter = op.workspace().table.new_symbol(SymbolRole::kElement, -1, counted);
-  // The body only runs while the condition is true.
-  Values inputs{LoopScalar(op, body.inputs[0], DType::kInt64, counter),
-                LoopScalar(op, body.inputs[1], DType::kBool, 1)};
-  inputs.append(initial);
-  iteration.run(inputs);
-  // The condition is carried too, and may come back in another shape.
-  if (const Value next = iteration.output(0); !next.has_rank() || next.shape() != inputs[1].shape()) {
-    inputs[1] = Value::Tensor(DType::kBool);
-    iteration.run(inputs);
-  }
+  // Exporters write the largest integer for no limit.
+  const Dim given = op.input(0).scalar();
+  const bool has_limit = op.has_input(0) && !(given.is_int() && given.constant() > kInt64Max / 2);
+  const Dim limit = has_limit ? op.max(given, 0) : Dim::Unknown();
+  iteration.run(index, limit);
 
   // onnxruntime stops on a false condition even where the standard says to ignore it.
-  const Dim starts = op.has_input(1) ? op.input(1).scalar() : 1;
-  Dim trips = iteration.output(0).scalar() == 1 ? limit * starts : Dim::Unknown();
-  if (starts == 0 || limit == 0) trips = 0;
-  if (!trips.is_known()) {
-    trips = op.new_count(limit);
-    if (starts == 1 && (!op.has_input(0) || op.proves_at_most(1, limit)))
-      op.assume(trips, Interval::AtLeast(1));
-  }
+  const Fork starts(op.has_input(1) ? op.input(1).scalar() : 1, op.facts());
+  const Dim trips = CountTrips(op, iteration, starts, has_limit ? std::optional(limit) : std::nullopt);
+  if (iteration.learns_from(trips)) iteration.run(index, trips);
+  iteration.report_errors();
   op.runner().count_runs(body, trips);
-  op.depends_on_data();
   for (int64_t i = 0; i < op.output_count(); ++i) {
     if (i < carried) {
-      op.set_output(i, iteration.final_value(i, trips));
+      op.set_output(i, iteration.final_value(i + 1, trips));
     } else {
-      Stack(op, i, iteration.output(i + 1), trips);
+      Stack(op, i, iteration.first_output(i + 1), trips);
     }
   }
 }
 
 // The outputs of a body as they are in each of its runs, when it carries nothing that changes shape.
 std::vector<Value> RepeatedOutputs(OpContext& op, const proto::Graph& body, Span<Value> inputs) {
-  Iteration iteration(op, body, {}, 0, 0);
-  iteration.run(inputs);
-  std::vector<Value> outputs;
-  outputs.reserve(static_cast<size_t>(body.outputs.size()));
-  for (int64_t i = 0; i < body.outputs.size(); ++i) outputs.push_back(iteration.output(i));
-  return outputs;
+  op.require(body.inputs.size() >= inputs.size(), "the body has too few inputs");
+  const int32_t first_id = op.workspace().table.next_id();
+  GraphOutcome outcome = op.runner().infer_subgraph(body, inputs, op.facts());
+  op.runner().report(std::move(outcome.errors));
+  for (Value& output : outcome.outputs) output = ForgetSince(op, output, first_id);
+  return std::move(outcome.outputs);
 }
 
 // `value` without one axis, whose size must be `size`.

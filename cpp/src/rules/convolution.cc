@@ -126,7 +126,7 @@ void MaxUnpool(OpContext& op) {
   Output y = op.output(0, x.dtype());
   if (x.has_rank()) op.require_rank(op.input(1), x.rank(), "indices");
   if (op.has_input(2)) {
-    op.depends_on_data();
+    op.depends_on(op.input(2));
     const auto given = ListOf(op.input(2));
     if (!given) return y.set_rank(x.rank());
     op.require_rank(x, given->size(), "for this output_shape, the input");
@@ -156,10 +156,10 @@ Dims ConvShape(OpContext& op, Shape x, const Value& weights) {
     if (windows.is_disputed()) {
       shape.push_back(Dim::Unknown());
     } else if (windows.auto_pad() == AutoPad::kSame) {
-      // onnxruntime makes something of an empty kernel.
-      const Dim reach = windows.reach(axis);
-      const bool is_defined = !reach.is_formula() || op.proves_at_most(1, reach);
-      shape.push_back(is_defined ? CeilDiv(padded, windows.stride(axis)) : Dim::Unknown());
+      // onnxruntime never pads by less than 0, which shows only with an empty kernel.
+      const Dim same = CeilDiv(padded, windows.stride(axis));
+      const Dim unpadded = FloorDiv(padded - windows.reach(axis), windows.stride(axis)) + 1;
+      shape.push_back(windows.reach(axis).is_formula() ? op.max(same, unpadded) : same);
     } else {
       op.require_at_most(windows.reach(axis), padded, "the kernel");
       shape.push_back(FloorDiv(padded - windows.reach(axis), windows.stride(axis)) + 1);

@@ -1,115 +1,10 @@
 // Operators that work element by element, and the arithmetic on sizes that they carry.
 
-#include <cmath>
-
 #include "rules/common.h"
-#include "symbolic/prover.h"
-#include "values/real.h"
+#include "rules/elements.h"
 
 namespace onnx_light::core {
 namespace {
-
-// The arithmetic of one element type.
-class Elements {
- public:
-  Elements(const OpContext& op, DType dtype)
-      : op_(op), facts_(op.facts()), dtype_(dtype), is_real_(IsFloat(dtype)) {}
-
-  static bool Follow(DType dtype) { return IsIndexType(dtype) || IsFloat(dtype) || dtype == DType::kBool; }
-
-  Dim add(Dim a, Dim b) const {
-    return is_real_ ? real(RealOperation::kAdd, a, b) : wrapping(a, b, std::plus());
-  }
-  Dim sub(Dim a, Dim b) const {
-    return is_real_ ? real(RealOperation::kSub, a, b) : wrapping(a, b, std::minus());
-  }
-  Dim mul(Dim a, Dim b) const {
-    return is_real_ ? real(RealOperation::kMul, a, b) : wrapping(a, b, std::multiplies());
-  }
-  Dim div(Dim a, Dim b) const {
-    return is_real_ ? real(RealOperation::kDiv, a, b) : fitted(TruncDiv(a, b, facts_));
-  }
-  Dim mod(Dim a, Dim b) const { return is_real_ ? Dim::Unknown() : Mod(a, b); }
-  Dim fmod(Dim a, Dim b) const {
-    if (!IsWhole(a) || !IsWhole(b) || (is_real_ && !ProveUnequal(b, 0, facts_))) return Dim::Unknown();
-    return ProveAtMost(0, a, facts_) && ProveAtMost(0, b, facts_) ? Mod(a, b)
-                                                                  : a - b * TruncDiv(a, b, facts_);
-  }
-  Dim pow(Dim a, Dim b) const {
-    if (NumberOf(b) == 0.5) return IsWhole(sqrt(a)) ? sqrt(a) : Dim::Unknown();
-    if (!b.is_int() || b.constant() < 0 || b.constant() > 62 || !IsWhole(a)) return Dim::Unknown();
-    const Dim power = Product(Dims::Filled(b.constant(), a));
-    // Runtimes compute powers in floating point, integer ones too.
-    const bool is_exact = Reals(op_, is_real_ ? dtype_ : DType::kDouble).cast(power) == power;
-    return is_exact ? fitted(power) : Dim::Unknown();
-  }
-
-  Dim max(Dim a, Dim b) const {
-    return IsWhole(a) && IsWhole(b) ? Max(a, b, facts_) : where(less(a, b), b, a);
-  }
-  Dim min(Dim a, Dim b) const {
-    return IsWhole(a) && IsWhole(b) ? Min(a, b, facts_) : where(less(a, b), a, b);
-  }
-  Dim where(Dim condition, Dim a, Dim b) const {
-    return condition.is_int() || (IsWhole(a) && IsWhole(b)) ? Select(condition, a, b) : Dim::Unknown();
-  }
-
-  Dim less(Dim a, Dim b) const {
-    if (IsWhole(a) && IsWhole(b)) return IsLess(a, b, facts_);
-    const auto x = NumberOf(a);
-    const auto y = NumberOf(b);
-    return x && y ? Dim(*x < *y) : Dim::Unknown();
-  }
-  Dim greater(Dim a, Dim b) const { return less(b, a); }
-  Dim less_or_equal(Dim a, Dim b) const { return greater_or_equal(b, a); }
-  Dim greater_or_equal(Dim a, Dim b) const { return 1 - less(a, b); }
-  Dim equal(Dim a, Dim b) const {
-    return IsWhole(a) && IsWhole(b) ? IsEqual(a, b, facts_) : 1 - less(a, b) - less(b, a);
-  }
-
-  Dim both(Dim a, Dim b) const { return a == 0 || b == 0 ? 0 : min(a, b); }
-  Dim either(Dim a, Dim b) const { return a == 1 || b == 1 ? 1 : max(a, b); }
-  Dim differ(Dim a, Dim b) const { return 1 - equal(a, b); }
-
-  Dim negate(Dim a) const { return sub(0, a); }
-  Dim invert(Dim a) const { return sub(1, a); }
-  Dim abs(Dim a) const { return max(a, negate(a)); }
-  Dim relu(Dim a) const { return max(a, 0); }
-  Dim sign(Dim a) const { return less(0, a) - less(a, 0); }
-  Dim reciprocal(Dim a) const { return div(1, a); }
-  Dim floor(Dim a) const { return RoundReal(a, Rounding::kDown, facts_); }
-  Dim ceil(Dim a) const { return RoundReal(a, Rounding::kUp, facts_); }
-  Dim round(Dim a) const { return RoundToEven(a); }
-  Dim sqrt(Dim a) const {
-    const auto number = NumberOf(a);
-    return number && is_real_ ? Reals(op_, dtype_).cast(RealElement(std::sqrt(*number))) : Dim::Unknown();
-  }
-
-  // An element of another type as one of this type.
-  Dim converted(Dim a) const {
-    if (dtype_ == DType::kBool) return differ(a, 0);
-    if (is_real_) return Reals(op_, dtype_).cast(a);
-    return fitted(RoundReal(a, Rounding::kTowardsZero, facts_));
-  }
-
- private:
-  Dim real(RealOperation operation, Dim a, Dim b) const {
-    return Reals(op_, dtype_).compute(operation, a, b);
-  }
-  // Numbers wrap around as they do in a run.
-  template <class Operation>
-  Dim wrapping(Dim a, Dim b, Operation operation) const {
-    if (!a.is_int() || !b.is_int()) return fitted(operation(a, b));
-    return fitted(static_cast<int64_t>(
-        operation(static_cast<uint64_t>(a.constant()), static_cast<uint64_t>(b.constant()))));
-  }
-  Dim fitted(Dim dim) const { return FittedTo(dtype_, dim); }
-
-  const OpContext& op_;
-  const Facts* facts_;
-  DType dtype_;
-  bool is_real_;
-};
 
 using UnaryFunction = Dim (Elements::*)(Dim) const;
 using BinaryFunction = Dim (Elements::*)(Dim, Dim) const;
@@ -117,8 +12,15 @@ using BinaryFunction = Dim (Elements::*)(Dim, Dim) const;
 void MapContents(OpContext& op, UnaryFunction function) {
   const Value& x = op.input(0);
   Output y = op.output_like(0, x);
-  if (!x.has_contents() || !Elements::Follow(x.dtype())) return;
+  if (!HasElements(x) || !Elements::Follow(x.dtype())) return;
   const Elements elements(op, x.dtype());
+  if (x.has_progression()) {
+    const Progression range = x.progression();
+    if (range.step == 0) return y.set_progression({(elements.*function)(range.first), 0});
+    if (function == &Elements::negate)
+      y.set_progression(elements.converted({-range.first, -range.step}, x.size()));
+    return;
+  }
   Dims contents;
   for (const Dim item : x.contents()) contents.push_back((elements.*function)(item));
   y.set_contents(contents);
@@ -164,23 +66,29 @@ bool AllHaveContents(const OpContext& op) {
   return true;
 }
 
-// Shifted or scaled, a range is still one.
-void CombineProgressions(OpContext& op, Output& y, BinaryFunction function) {
-  const Progression a = StretchedProgression(op.input(0), y.value());
-  const Progression b = StretchedProgression(op.input(1), y.value());
-  if (function == &Elements::add) y.set_progression({a.first + b.first, a.step + b.step});
-  if (function == &Elements::sub) y.set_progression({a.first - b.first, a.step - b.step});
-  if (function == &Elements::mul && a.is_known() && b.is_known() && (a.step == 0 || b.step == 0)) {
-    y.set_progression({a.first * b.first, a.first * b.step + a.step * b.first});
-  }
+// Shifted or scaled, a range is still one, and any function of filled tensors fills one.
+Progression Combined(const Elements& elements, Progression a, Progression b, BinaryFunction function,
+                     Dim count) {
+  if (!a.is_known() || !b.is_known()) return {};
+  if (a.step == 0 && b.step == 0) return {(elements.*function)(a.first, b.first), 0};
+  if (!IsWhole(a.first) || !IsWhole(b.first)) return {};
+  Progression whole;
+  if (function == &Elements::add) whole = {a.first + b.first, a.step + b.step};
+  if (function == &Elements::sub) whole = {a.first - b.first, a.step - b.step};
+  if (function == &Elements::mul && (a.step == 0 || b.step == 0))
+    whole = {a.first * b.first, a.first * b.step + a.step * b.first};
+  return whole.is_known() ? elements.converted(whole, count) : whole;
 }
 
 // Folds the inputs from the left.
 void Combine(OpContext& op, DType result, DType operands, BinaryFunction function) {
   Output y = BroadcastOutput(op, result);
-  if (result == DType::kInt64 && op.input_count() == 2 &&
-      (op.input(0).has_progression() || op.input(1).has_progression())) {
-    return CombineProgressions(op, y, function);
+  if (!HasElements(op.input(0))) return;
+  if (op.input_count() == 2 && (op.input(0).has_progression() || op.input(1).has_progression())) {
+    if (!Elements::Follow(operands) || !y.value().has_rank()) return;
+    const Progression a = StretchedProgression(op.input(0), y.value());
+    const Progression b = StretchedProgression(op.input(1), y.value());
+    return y.set_progression(Combined(Elements(op, operands), a, b, function, y.value().size()));
   }
   if (!AllHaveContents(op) || !Elements::Follow(operands) || !y.small_size()) return;
   const Elements elements(op, operands);
@@ -203,11 +111,28 @@ void Comparison(OpContext& op) {
   Combine(op, DType::kBool, CommonType(op), Function);
 }
 
-void Broadcasting(OpContext& op) { BroadcastOutput(op, CommonType(op)); }
+void Mean(OpContext& op) {
+  const DType dtype = CommonType(op);
+  Output y = BroadcastOutput(op, dtype);
+  if (!AllHaveContents(op) || !y.small_size() || !IsFloat(dtype)) return;
+  FillContents(y, [&](Span<Dim> position) {
+    const int64_t at = FlatIndex(y.value().shape(), position);
+    Dims items;
+    for (int64_t i = 0; i < op.input_count(); ++i)
+      items.push_back(StretchedContents(op.input(i), y.value().shape())[at]);
+    return Elements(op, dtype).mean(items);
+  });
+}
+
+void BitShift(OpContext& op) {
+  const DType dtype = CommonType(op);
+  Combine(op, dtype, dtype,
+          op.text("direction", "") == "LEFT" ? &Elements::shift_left : &Elements::shift_right);
+}
 
 // onnxruntime also stretches x to the slope. The standard does not, so a higher rank is disputed.
 void PRelu(OpContext& op) {
-  Broadcasting(op);
+  BroadcastOutput(op, CommonType(op));
   if (op.input(1).rank() > op.input(0).rank()) op.output(0, CommonType(op));
 }
 
@@ -237,24 +162,27 @@ void Clip(OpContext& op) {
   if (!x.has_contents() || !Elements::Follow(x.dtype())) return;
   const Elements elements(op, x.dtype());
   Dims contents(x.contents());
-  for (Dim& item : contents) {
-    if (op.has_input(1)) item = elements.max(item, op.input(1).scalar());
-    if (op.has_input(2)) item = elements.min(item, op.input(2).scalar());
-  }
+  // The bounds were attributes before opset 11.
+  const auto clip = [&](int64_t input, const char* name, BinaryFunction function) {
+    if (!op.has_input(input) && !op.has(name)) return;
+    const Dim bound =
+        op.has(name) ? elements.converted(RealElement(op.real(name, 0))) : op.input(input).scalar();
+    for (Dim& item : contents) item = (elements.*function)(item, bound);
+  };
+  clip(1, "min", &Elements::max);
+  clip(2, "max", &Elements::min);
   y.set_contents(contents);
 }
 
 void CastTo(OpContext& op, DType dtype) {
   const Value& x = op.input(0);
   Output y = op.output_like(0, x, dtype);
-  if ((!x.has_contents() && !x.has_progression()) || !Elements::Follow(dtype)) return;
-  if (dtype == x.dtype()) return op.set_output(0, x);
+  if (!Elements::Follow(dtype) || !Elements::Follow(x.dtype())) return;
+  if (dtype == x.dtype() && x.kind() == ValueKind::kTensor) return op.set_output(0, x);
+  if (x.mask().is_binary || (dtype == DType::kBool && !IsHalfFloat(x.dtype()))) y.keep_mask(x);
   const Elements elements(op, dtype);
-  if (x.has_progression()) {
-    const auto [first, step] = x.progression();
-    if (step == 0 || dtype == DType::kInt64) y.set_progression({elements.converted(first), step});
-    return;
-  }
+  if (x.has_progression()) return y.set_progression(elements.converted(x.progression(), x.size()));
+  if (!x.has_contents()) return;
   Dims contents;
   for (const Dim item : x.contents()) contents.push_back(elements.converted(item));
   y.set_contents(contents);
@@ -275,7 +203,12 @@ void CastByName(OpContext& op) {
   op.fail("attribute 'to' is no element type: ", wanted);
 }
 
-void CastLike(OpContext& op) { CastTo(op, op.input(1).dtype()); }
+void CastLike(OpContext& op) {
+  CastTo(op, op.input(1).dtype());
+  Value y = op.result(0);
+  y.is_data_free = op.input(0).is_data_free;
+  op.set_output(0, y);
+}
 
 void Identity(OpContext& op) { op.set_output(0, op.input(0)); }
 
@@ -291,14 +224,14 @@ void Dropout(OpContext& op) {
 
 void RegisterElementwiseRules(Registry& registry) {
   auto onnx = registry.domain("");
-  onnx.add(
-      {"Acos",      "Acosh",     "Asin",     "Asinh",    "Atan",  "Atanh", "BitwiseNot", "Celu",
-       "Cos",       "Cosh",      "Elu",      "Erf",      "Exp",   "Expm1", "Gelu",       "HardSigmoid",
-       "HardSwish", "LeakyRelu", "Log",      "Log1p",    "Mish",  "Selu",  "Shrink",     "Sigmoid",
-       "Sin",       "Sinh",      "Softplus", "Softsign", "Swish", "Tan",   "Tanh",       "ThresholdedRelu"},
-      Since{1}, SameAsInput);
+  onnx.add({"Acos",      "Acosh",    "Asin",     "Asinh", "Atan",  "Atanh",  "Celu",           "Cos",
+            "Cosh",      "Elu",      "Erf",      "Exp",   "Expm1", "Gelu",   "HardSigmoid",    "HardSwish",
+            "LeakyRelu", "Log",      "Log1p",    "Mish",  "Selu",  "Shrink", "Sigmoid",        "Sin",
+            "Sinh",      "Softplus", "Softsign", "Swish", "Tan",   "Tanh",   "ThresholdedRelu"},
+           Since{1}, SameAsInput);
   onnx.add({"IsInf", "IsNaN"}, Since{1}, Predicate);
   onnx.add("Abs", Since{1}, Unary<&Elements::abs>);
+  onnx.add("BitwiseNot", Since{18}, Unary<&Elements::bits_not>);
   onnx.add("Ceil", Since{1}, Unary<&Elements::ceil>);
   onnx.add("Floor", Since{1}, Unary<&Elements::floor>);
   onnx.add("Neg", Since{1}, Unary<&Elements::negate>);
@@ -310,8 +243,7 @@ void RegisterElementwiseRules(Registry& registry) {
   onnx.add("Sqrt", Since{1}, Unary<&Elements::sqrt>);
 
   // Before opset 7 the result has the shape of the first operand.
-  onnx.add({"Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "Mean", "PRelu", "Clip"}, Since{1},
-           SameAsInput);
+  onnx.add({"Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "Mean", "PRelu"}, Since{1}, SameAsInput);
   onnx.add({"And", "Or", "Xor", "Equal", "Less", "Greater"}, Since{1}, Predicate);
   onnx.add("Add", Since{7}, Arithmetic<&Elements::add>);
   onnx.add("Sub", Since{7}, Arithmetic<&Elements::sub>);
@@ -320,7 +252,11 @@ void RegisterElementwiseRules(Registry& registry) {
   onnx.add("Max", Since{8}, Arithmetic<&Elements::max>);
   onnx.add("Min", Since{8}, Arithmetic<&Elements::min>);
   onnx.add("Sum", Since{8}, Arithmetic<&Elements::add>);
-  onnx.add({"Mean", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"}, Since{8}, Broadcasting);
+  onnx.add("Mean", Since{8}, Mean);
+  onnx.add("BitShift", Since{11}, BitShift);
+  onnx.add("BitwiseAnd", Since{18}, Arithmetic<&Elements::bits_and>);
+  onnx.add("BitwiseOr", Since{18}, Arithmetic<&Elements::bits_or>);
+  onnx.add("BitwiseXor", Since{18}, Arithmetic<&Elements::bits_xor>);
   onnx.add("Mod", Since{10}, ModRule);
   onnx.add("Pow", Since{7}, Pow);
   onnx.add("And", Since{7}, Comparison<&Elements::both>);
@@ -332,7 +268,7 @@ void RegisterElementwiseRules(Registry& registry) {
   onnx.add("LessOrEqual", Since{12}, Comparison<&Elements::less_or_equal>);
   onnx.add("GreaterOrEqual", Since{12}, Comparison<&Elements::greater_or_equal>);
   onnx.add("Where", Since{9}, Where);
-  onnx.add("Clip", Since{11}, Clip);
+  onnx.add("Clip", Since{1}, Clip);
   onnx.add("PRelu", Since{7}, PRelu);
 
   onnx.add("Cast", Since{1}, CastByName);

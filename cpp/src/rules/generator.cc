@@ -1,7 +1,7 @@
 // Operators that make a tensor from attributes, shapes or chance.
 
 #include "rules/common.h"
-#include "values/real.h"
+#include "rules/elements.h"
 
 namespace onnx_light::core {
 namespace {
@@ -31,7 +31,7 @@ void Constant(OpContext& op) {
     contents.push_back(is_int ? given->integer : RealElement(given->real));
   } else {
     y.set_shape({given->list_size()});
-    if (!y.small_size()) return;
+    if (!y.small_size()) return is_int ? y.adopt_long_list(op.arena().copy(given->ints().span())) : void();
     if (is_int) contents = AsDims(given->ints());
     if (is_float) {
       for (const double item : given->reals()) contents.push_back(RealElement(item));
@@ -46,7 +46,7 @@ void ConstantOfShape(OpContext& op) {
   op.require_rank(op.input(0), 1, "the shape");
   op.require(!op.input(0).is_typed() || op.input(0).dtype() == DType::kInt64, "the shape must be int64");
   const auto shape = ListOf(op.input(0));
-  if (!shape) return op.depends_on_data();
+  if (!shape) return op.depends_on(op.input(0));
   y.set_shape(*shape);
   const Dim count = y.value().size();
   op.require(!count.is_int() || count.constant() <= kInt64Max / 2, "no memory holds ", count, " elements");
@@ -111,25 +111,41 @@ void Range(OpContext& op) {
   } else if (start.is_int() && limit.is_int() && delta.is_int()) {
     steps = IntegerSteps(op, start.constant(), limit.constant(), delta.constant());
   }
-  if (!op.input(0).has_contents() || !op.input(1).has_contents() || !op.input(2).has_contents())
-    op.depends_on_data();
+  for (int64_t i = 0; i < 3; ++i) {
+    if (op.input(i).scalar() == Dim::Unknown()) op.depends_on(op.input(i));
+  }
   y.set_shape({op.max(steps, 0)});
-  if (IsIndexType(dtype)) y.set_progression({start, delta});
+  if (IsIndexType(dtype)) return y.set_progression({start, delta});
+  // Runtimes add up the steps or multiply them, and neither may round.
+  const Elements elements(op, dtype);
+  if (is_whole && Elements::Follow(dtype) && elements.counted(start).is_known() &&
+      elements.counted(limit).is_known() && elements.counted(limit - start).is_known()) {
+    y.set_progression({start, delta});
+  }
 }
 
 void Random(OpContext& op) {
   op.require(op.has("shape"), "attribute 'shape' is missing");
+  op.depends_on_data();
   op.output(0, op.dtype("dtype", DType::kFloat)).set_shape(AsDims(op.ints("shape")));
 }
 
-void RandomLike(OpContext& op) { op.output_like(0, op.input(0), op.dtype("dtype", op.input(0).dtype())); }
+void RandomLike(OpContext& op) {
+  op.depends_on_data();
+  op.output_like(0, op.input(0), op.dtype("dtype", op.input(0).dtype()));
+}
 
 void EyeLike(OpContext& op) {
-  RandomLike(op);
-  op.require_rank(op.input(0), 2, "the input");
+  const Value& x = op.input(0);
+  Output y = op.output_like(0, x, op.dtype("dtype", x.dtype()));
+  op.require_rank(x, 2, "the input");
+  y.set_measured(x);
+  if (Elements::Follow(y.value().dtype()))
+    FillContents(y, [&](Span<Dim> at) { return at[1] - at[0] == op.integer("k"); });
 }
 
 void Multinomial(OpContext& op) {
+  op.depends_on_data();
   op.output(0, op.dtype("dtype", DType::kInt32)).set_shape({op.input(0).dim(0), op.integer("sample_size")});
   op.require_rank(op.input(0), 2, "the input");
 }
@@ -143,11 +159,22 @@ void OneHot(OpContext& op) {
   for (const int64_t index : op.opset() < 11 ? indices.ints().value_or(Ints()) : Ints())
     op.require(index >= 0, "an index cannot be negative before opset 11");
   if (!indices.has_rank()) return;
-  if (!depth.has_contents()) op.depends_on_data();
+  if (!depth.scalar().is_known()) op.depends_on(depth);
+  const int64_t axis = op.axis(op.integer("axis"), indices.rank() + 1);
   Dims shape(indices.shape());
-  shape.insert(op.axis(op.integer("axis"), indices.rank() + 1),
-               RoundReal(depth.scalar(), Rounding::kTowardsZero, op.facts()));
+  shape.insert(axis, RoundReal(depth.scalar(), Rounding::kTowardsZero, op.facts()));
   y.set_shape(shape);
+
+  const Span<Dim> values = op.input(2).contents();
+  if (!indices.has_contents() || HasRunTimeElements(indices) || values.empty()) return;
+  FillContents(y, [&](Span<Dim> at) {
+    Dims position(at);
+    position.erase(axis);
+    const Dim index = ElementAt(op, indices, position);
+    if (!IsWhole(index) || (op.opset() < 11 && !op.proves_at_most(0, index))) return Dim::Unknown();
+    const Dim is_hot = IsEqual(FromFront(op, index, shape[axis]), at[axis], op.facts());
+    return Elements(op, op.input(2).dtype()).where(is_hot, values[1], values[0]);
+  });
 }
 
 }  // namespace

@@ -1,16 +1,10 @@
-// Operators that read or write elements by index, and those that find indices.
+// Operators that read or write elements by index.
 
 #include "rules/common.h"
-#include "values/real.h"
+#include "rules/elements.h"
 
 namespace onnx_light::core {
 namespace {
-
-// `index` counted from the front, or -1 unless it is a number within `size`.
-int64_t Within(Dim index, int64_t size) {
-  if (!index.is_int() || index.constant() < -size || index.constant() >= size) return -1;
-  return index.constant() < 0 ? index.constant() + size : index.constant();
-}
 
 // A range of positions must end inside the table that it looks up, unless it is empty.
 void RequireRangeWithin(OpContext& op, const Value& indices, Dim size) {
@@ -37,23 +31,35 @@ void Gather(OpContext& op) {
     op.require_at_most(-indices.scalar(), x.dim(axis), "the index");
   }
   if (indices.has_progression()) RequireRangeWithin(op, indices, x.dim(axis));
-  if (const Dim index = indices.scalar(); x.has_progression() && x.rank() == 1) {
-    y.set_progression({x.progression().at(index + IsLess(index, 0, op.facts()) * x.dim(0)), 0});
-  }
-  if (!x.has_contents() || !indices.has_contents() || y.small_size().value_or(0) == 0 || x.contents().empty())
-    return;
+  if (!HasElements(x) && x.pieces().empty()) return;
+  if (x.has_progression() && x.progression().step == 0) return y.set_progression(x.progression());
+  if (!indices.has_contents()) return;
+  FillContents(y, [&](Span<Dim> at) {
+    Dims position(at.first(axis));
+    position.push_back(
+        FromFront(op, ElementAt(op, indices, at.drop_front(axis).first(indices.rank())), x.dim(axis)));
+    position.append(at.drop_front(axis + indices.rank()));
+    return ElementAt(op, x, position);
+  });
+}
 
-  const int64_t size = x.dim(axis).constant();
-  const int64_t width = Product(x.shape().drop_front(axis + 1)).constant();
-  Dims contents;
-  for (int64_t block = 0; block < x.contents().size(); block += size * width) {
-    for (const Dim index : indices.contents()) {
-      const int64_t row = Within(index, size);
-      for (int64_t i = 0; i < width; ++i)
-        contents.push_back(row < 0 ? Dim::Unknown() : x.contents()[block + row * width + i]);
-    }
-  }
-  y.set_contents(contents);
+// The position in `x` that the index at `at` names along one axis.
+Dims AlongAxis(const OpContext& op, const Value& x, const Value& indices, Span<Dim> at, int64_t axis) {
+  Dims position(at);
+  position[axis] = FromFront(op, ElementAt(op, indices, at), x.dim(axis));
+  return position;
+}
+
+// The position in `x` for `at`, whose leading entries choose a row of coordinates and whose others follow
+// them.
+Dims ByCoordinates(const OpContext& op, const Value& x, const Value& indices, Span<Dim> at, int64_t batch) {
+  Dims row(at.first(indices.rank() - 1));
+  row.push_back(0);
+  Dims position(at.first(batch));
+  for (const Dim index : LaneAt(op, indices, row, indices.rank() - 1))
+    position.push_back(FromFront(op, index, x.dim(position.size())));
+  position.append(at.drop_front(indices.rank() - 1));
+  return position;
 }
 
 void GatherElements(OpContext& op) {
@@ -63,14 +69,9 @@ void GatherElements(OpContext& op) {
   if (!x.has_rank()) return;
   if (!indices.has_rank()) return y.set_rank(x.rank());
   op.require_rank(indices, x.rank(), "indices");
-  op.axis(op.integer("axis"), x.rank());
-  if (x.rank() != 1 || !x.has_contents() || !indices.has_contents()) return;
-  Dims contents;
-  for (const Dim index : indices.contents()) {
-    const int64_t at = Within(index, x.contents().size());
-    contents.push_back(at < 0 ? Dim::Unknown() : x.contents()[at]);
-  }
-  y.set_contents(contents);
+  const int64_t axis = op.axis(op.integer("axis"), x.rank());
+  if (!HasElements(x) || !indices.has_contents()) return;
+  FillContents(y, [&](Span<Dim> at) { return ElementAt(op, x, AlongAxis(op, x, indices, at, axis)); });
 }
 
 void GatherND(OpContext& op) {
@@ -90,6 +91,9 @@ void GatherND(OpContext& op) {
   Dims shape(indices.shape().drop_back(1));
   shape.append(x.shape().drop_front(batch + depth.constant()));
   y.set_shape(shape);
+  if (!HasElements(x) || indices.contents().empty() || x.shape().first(batch) != indices.shape().first(batch))
+    return;
+  FillContents(y, [&](Span<Dim> at) { return ElementAt(op, x, ByCoordinates(op, x, indices, at, batch)); });
 }
 
 // onnxruntime lets the older versions through with any reduction.
@@ -102,25 +106,51 @@ void CheckReduction(const OpContext& op, DType dtype) {
   op.require(how != "mean" || is_real, "a mean requires an integer or floating-point type");
 }
 
-// Exporters assign to an entry of a list of sizes with a scatter.
-void Scatter(OpContext& op) {
+// Exporters assign to an entry of a list of sizes with a scatter. `place` gives the position of an update.
+template <class Place>
+void Scatter(OpContext& op, Place place) {
   const Value& x = op.input(0);
+  const Value& updates = op.input(2);
   Output y = op.output_like(0, x);
   if (op.opset() >= 29) CheckReduction(op, x.dtype());
-  const bool assigns = op.text("reduction", "none") == "none";
-  const auto indices = op.input(1).ints();
-  const Span<Dim> updates = op.input(2).contents();
-  if (x.rank() != 1 || !x.has_contents() || !indices || indices->size() != updates.size()) return;
-  if (!assigns || op.input(1).size() != op.input(2).size()) return;
+  if (x.contents().empty() || op.input(1).contents().empty() || !updates.has_contents()) return;
+  const std::string_view how = op.text("reduction", "none");
+  if (how != "none" && (!IsInteger(x.dtype()) || how == "mean")) return;
+  const Elements elements(op, x.dtype());
   Dims contents(x.contents());
   Ints written;
-  for (int64_t i = 0; i < updates.size(); ++i) {
-    const int64_t at = Within((*indices)[i], contents.size());
-    if (at < 0 || written.contains(at)) return;
-    written.push_back(at);
-    contents[at] = updates[i];
-  }
-  y.set_contents(contents);
+  ForEachPosition(updates.shape(), [&](Span<Dim> at) {
+    const int64_t flat = FlatIndex(x.shape(), place(at));
+    if (flat >= 0) {
+      const Dim update = ElementAt(op, updates, at);
+      Dim& element = contents[flat];
+      if (how == "none") element = written.contains(flat) ? Dim::Unknown() : update;
+      if (how == "add" || how == "mul")
+        element = how == "add" ? elements.add(element, update) : elements.mul(element, update);
+      if (how == "max" || how == "min")
+        element = how == "max" ? elements.max(element, update) : elements.min(element, update);
+    }
+    written.push_back(flat);
+  });
+  if (!written.contains(-1)) y.set_contents(contents);
+}
+
+void ScatterElements(OpContext& op) {
+  const Value& x = op.input(0);
+  const Value& indices = op.input(1);
+  Scatter(op, [&](Span<Dim> at) {
+    if (at.size() != x.rank() || indices.shape() != op.input(2).shape()) return Dims();
+    return AlongAxis(op, x, indices, at, op.axis(op.integer("axis"), x.rank()));
+  });
+}
+
+void ScatterND(OpContext& op) {
+  const Value& indices = op.input(1);
+  Scatter(op, [&](Span<Dim> at) {
+    return indices.rank() < 1 || at.size() + 1 < indices.rank()
+               ? Dims()
+               : ByCoordinates(op, op.input(0), indices, at, 0);
+  });
 }
 
 void TensorScatter(OpContext& op) {
@@ -139,102 +169,6 @@ void TensorScatter(OpContext& op) {
   y.set_shape(shape);
 }
 
-void TopK(OpContext& op) {
-  const Value& x = op.input(0);
-  Output values = op.output(0, x.dtype());
-  Output indices = op.output(1, DType::kInt64);
-  if (!x.has_rank()) return;
-  const int64_t axis = op.axis(op.integer("axis"), x.rank());
-  if (op.has_input(1)) op.unify(op.input(1).size(), 1, "the number of elements in K and 1");
-  const Dim k = op.has_input(1) ? op.input(1).scalar() : op.integer("k");
-  if (!k.is_known()) op.depends_on_data();
-  op.require_at_most(k, x.dim(axis), "K");
-  Dims shape(x.shape());
-  shape[axis] = k;
-  values.set_shape(shape);
-  indices.set_shape(shape);
-}
-
-// Before opset 11, exporters build a range from the indices of such a tensor.
-bool IsFilledWithNonZero(const Value& x) {
-  const auto [first, step] = x.progression();
-  return x.has_progression() && step == 0 && NumberOf(first).value_or(0) != 0;
-}
-
-// How many elements are not 0.
-Dim CountNonZero(OpContext& op, const Value& x, Dim at_most) {
-  if (IsFilledWithNonZero(x)) return x.size();
-  const Span<Dim> contents = x.contents();
-  if (!x.has_contents() ||
-      !std::all_of(contents.begin(), contents.end(), [](Dim item) { return NumberOf(item).has_value(); })) {
-    return op.new_count(at_most);
-  }
-  return contents.size() - std::count(contents.begin(), contents.end(), 0);
-}
-
-void NonZero(OpContext& op) {
-  const Value& x = op.input(0);
-  // Runtimes disagree on the first dim for a scalar.
-  Output y = op.output(0, DType::kInt64);
-  y.set_shape({x.rank() > 0 ? x.rank() : Dim::Unknown(), CountNonZero(op, x, x.size())});
-  if (x.rank() == 1 && IsFilledWithNonZero(x)) y.set_progression({0, 1});
-  const auto numbers = x.rank() == 1 ? x.ints() : std::nullopt;
-  if (!numbers) return;
-  Dims contents;
-  for (int64_t i = 0; i < numbers->size(); ++i) {
-    if ((*numbers)[i] != 0) contents.push_back(i);
-  }
-  y.set_contents(contents);
-}
-
-// The shape of `x` with `count` along the axis, or flattened to `count` without one.
-std::optional<Dims> Selected(OpContext& op, const Value& x, Dim count) {
-  if (!op.has("axis")) return Dims{count};
-  if (!x.has_rank()) return std::nullopt;
-  Dims shape(x.shape());
-  shape[op.axis(op.integer("axis"), x.rank())] = count;
-  return shape;
-}
-
-Dim CandidateCount(OpContext& op, const Value& x) {
-  if (!op.has("axis")) return x.size();
-  return x.has_rank() ? x.dim(op.axis(op.integer("axis"), x.rank())) : Dim::Unknown();
-}
-
-void Compress(OpContext& op) {
-  const Value& x = op.input(0);
-  const Value& condition = op.input(1);
-  Output y = op.output(0, x.dtype());
-  const Dim candidates = CandidateCount(op, x);
-  const bool fits = op.proves_at_most(condition.size(), candidates);
-  const Dim count = fits ? CountNonZero(op, condition, condition.size()) : op.new_count(candidates);
-  if (const auto shape = Selected(op, x, count)) y.set_shape(*shape);
-}
-
-// How many of the `candidates` differ.
-Dim CountDistinct(OpContext& op, const Value& x, Dim candidates) {
-  if (op.proves_at_most(candidates, 1) && !op.has("axis")) return candidates;
-  auto numbers = x.rank() == 1 || !op.has("axis") ? x.ints() : std::nullopt;
-  if (!numbers) return op.new_count(candidates);
-  std::sort(numbers->begin(), numbers->end());
-  return std::unique(numbers->begin(), numbers->end()) - numbers->begin();
-}
-
-void Unique(OpContext& op) {
-  const Value& x = op.input(0);
-  Output y = op.output(0, x.dtype());
-  const Dim candidates = CandidateCount(op, x);
-  const Dim count = CountDistinct(op, x, candidates);
-  if (const auto shape = Selected(op, x, count)) y.set_shape(*shape);
-  op.output(1, DType::kInt64).set_shape({count});
-  op.output(2, DType::kInt64).set_shape({candidates});
-  op.output(3, DType::kInt64).set_shape({count});
-}
-
-void NonMaxSuppression(OpContext& op) {
-  op.output(0, DType::kInt64).set_shape({op.new_count(op.input(1).size()), 3});
-}
-
 }  // namespace
 
 void RegisterIndexingRules(Registry& registry) {
@@ -242,13 +176,9 @@ void RegisterIndexingRules(Registry& registry) {
   onnx.add("Gather", Since{1}, Gather);
   onnx.add("GatherElements", Since{11}, GatherElements);
   onnx.add("GatherND", Since{11}, GatherND);
-  onnx.add({"Scatter", "ScatterElements", "ScatterND"}, Since{9}, Scatter);
+  onnx.add({"Scatter", "ScatterElements"}, Since{9}, ScatterElements);
+  onnx.add("ScatterND", Since{9}, ScatterND);
   onnx.add("TensorScatter", Since{24}, TensorScatter);
-  onnx.add("TopK", Since{1}, TopK);
-  onnx.add("NonZero", Since{9}, NonZero);
-  onnx.add("Compress", Since{9}, Compress);
-  onnx.add("Unique", Since{11}, Unique);
-  onnx.add("NonMaxSuppression", Since{10}, NonMaxSuppression);
 }
 
 }  // namespace onnx_light::core

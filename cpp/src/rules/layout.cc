@@ -1,7 +1,7 @@
 // Operators that reorder, join, repeat or pad elements.
 
 #include "rules/common.h"
-#include "values/real.h"
+#include "rules/elements.h"
 
 namespace onnx_light::core {
 namespace {
@@ -22,12 +22,25 @@ void Transpose(OpContext& op) {
     shape.push_back(x.dim(perm[i]));
   }
   y.set_shape(shape);
-  if (x.has_progression() && std::count(shape.begin(), shape.end(), 1) + 1 >= shape.size())
+  y.keep_mask(x);
+  if (x.has_progression() &&
+      (x.progression().step == 0 || std::count(shape.begin(), shape.end(), 1) + 1 >= shape.size()))
     y.set_progression(x.progression());
   if (!x.has_contents()) return;
   const Ints own = StridesOf(x.shape());
   for (int64_t& axis : perm) axis = own[axis];
   CopyStrided(y, x, perm);
+}
+
+// Keeps the elements of lists whose lengths are formulas.
+void JoinPieces(const OpContext& op, Output& y) {
+  constexpr int64_t kMostPieces = 8;
+  if (y.value().rank() != 1 || op.input_count() > kMostPieces) return;
+  SmallVector<Value> pieces;
+  for (int64_t i = 0; i < op.input_count(); ++i)
+    pieces.push_back(HasElements(op.input(i)) ? op.input(i) : op.input(i).without_contents());
+  y.set_pieces(pieces);
+  FillContents(y, [&](Span<Dim> at) { return ElementAt(op, y.value(), at); });
 }
 
 void Concat(OpContext& op) {
@@ -37,24 +50,25 @@ void Concat(OpContext& op) {
   for (int64_t i = 0; i < op.input_count(); ++i) {
     operands.push_back(&op.input(i));
     if (dtype == DType::kUndefined) dtype = op.input(i).dtype();
-    has_contents |= op.input(i).has_contents();
+    has_contents |= HasElements(op.input(i));
   }
   Output y = op.output(0, dtype);
   const int64_t given = op.opset() < 4 ? op.integer("axis", 1) : op.integer("axis");
   const auto shape = ConcatShape(op, operands, given);
   if (!shape) return;
   y.set_shape(*shape);
-  if (!has_contents || y.small_size().value_or(0) == 0) return;
-
+  if (!has_contents) return;
   const int64_t axis = op.axis(given, shape->size());
+  const auto is_fixed = [&](const Value* operand) { return operand->dim(axis).is_int(); };
+  if (!std::all_of(operands.begin(), operands.end(), is_fixed)) return JoinPieces(op, y);
+  if (y.small_size().value_or(0) == 0) return;
+
   const int64_t rows = Product(shape->span().first(axis)).constant();
   const int64_t inner = Product(shape->span().drop_front(axis + 1)).constant();
   Dims contents;
   for (int64_t row = 0; row < rows; ++row) {
     for (const Value* operand : operands) {
-      const Dim length = operand->dim(axis);
-      if (!length.is_int()) return;
-      const int64_t width = length.constant() * inner;
+      const int64_t width = operand->dim(axis).constant() * inner;
       if (operand->has_contents()) {
         contents.append(operand->contents().drop_front(row * width).first(width));
       } else {
@@ -70,7 +84,7 @@ void Expand(OpContext& op) {
   Output y = op.output(0, x.dtype());
   op.require_rank(op.input(1), 1, "the shape");
   const auto target = ListOf(op.input(1));
-  if (!op.input(1).has_contents()) op.depends_on_data();
+  if (!op.input(1).has_contents()) op.depends_on(op.input(1));
   if (!target || !x.has_rank()) return;
   for (const Dim dim : *target) op.require_at_most(0, dim, "an entry of the shape");
   y.set_shape(op.broadcast(x.shape(), *target));
@@ -82,25 +96,19 @@ void Tile(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
   auto repeats = ListOf(op.input(1));
-  if (!op.input(1).has_contents()) op.depends_on_data();
+  if (!op.input(1).has_contents()) op.depends_on(op.input(1));
   if (!repeats) return y.set_rank(x.rank());
   op.require_rank(x, repeats->size(), "for these repeats, the input");
   Dims shape;
   for (int64_t axis = 0; axis < repeats->size(); ++axis)
     shape.push_back(SizeProduct(op, x.dim(axis), (*repeats)[axis]));
   y.set_shape(shape);
-  const auto size = y.small_size();
-  if (!x.has_contents() || !size) return;
-  const Ints strides = StridesOf(x.shape());
-  Dims contents;
-  for (int64_t flat = 0; flat < *size; ++flat) {
-    int64_t at = 0;
-    for (int64_t axis = shape.size() - 1, rest = flat; rest > 0; rest /= shape[axis--].constant()) {
-      at += rest % x.dim(axis).constant() * strides[axis];
-    }
-    contents.push_back(x.contents()[at]);
-  }
-  y.set_contents(contents);
+  if (x.progression().step == 0) y.set_progression(x.progression());
+  if (!x.has_contents()) return;
+  FillContents(y, [&](Dims position) {
+    for (int64_t axis = 0; axis < x.rank(); ++axis) position[axis] = Mod(position[axis], x.dim(axis));
+    return ElementAt(op, x, position);
+  });
 }
 
 // The first version repeats along one axis, and takes both numbers as tensors.
@@ -115,13 +123,31 @@ void TileOneAxis(OpContext& op) {
   y.set_shape(shape);
 }
 
+// Sets the contents of `y` to those of `x`, moved by `before` on each axis and with `fill` around them.
+void Shift(const OpContext& op, Output& y, const Value& x, Span<Dim> before, std::string_view mode,
+           Dim fill) {
+  if (!x.has_contents() || !AllInts(before)) return;
+  FillContents(y, [&](Dims position) {
+    for (int64_t axis = 0; axis < x.rank(); ++axis) {
+      Dim& index = position[axis];
+      const Dim last = x.dim(axis) - 1;
+      index = index - before[axis];
+      if (mode == "edge") index = Min(Max(index, 0), last);
+      if (mode == "wrap") index = Mod(index, x.dim(axis));
+      if (mode == "reflect") index = Min(Max(index, -index), 2 * last - index);
+    }
+    return mode == "constant" && FlatIndex(x.shape(), position) < 0 ? fill : ElementAt(op, x, position);
+  });
+}
+
 void Pad(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
   auto pads = ListArgument(op, 1, op.opset() < 2 ? "paddings" : "pads");
   if (!x.has_rank()) return y.set_rank(pads && !op.has_input(3) ? pads->size() / 2 : -1);
   const auto given = op.has_input(3) ? op.input(3).ints() : Iota(x.rank());
-  if (!given || (op.has_input(1) && !op.input(1).has_contents())) op.depends_on_data();
+  if (!given) op.depends_on(op.input(3));
+  if (!op.input(1).has_contents()) op.depends_on(op.input(1));
   if (!given) return y.set_rank(x.rank());
   const Ints axes = op.axes(*given, x.rank());
   if (!pads) pads = Dims::Filled(2 * axes.size(), Dim::Unknown());
@@ -132,15 +158,14 @@ void Pad(OpContext& op) {
   y.set_shape(shape);
 
   // Lists of sizes are padded too.
-  if (x.rank() != 1 || axes.empty() || !x.has_contents() || !y.small_size() || !(*pads)[0].is_int()) return;
-  if (op.text("mode") != "constant" || !IsIndexType(x.dtype()) || op.opset() < 11) return;
-  Dims contents;
-  for (int64_t i = 0; i < shape[0].constant(); ++i) {
-    const int64_t from = SaturatingAdd(i, SaturatingMul((*pads)[0].constant(), -1));
-    const bool is_inside = from >= 0 && from < x.contents().size();
-    contents.push_back(is_inside ? x.contents()[from] : op.has_input(2) ? op.input(2).scalar() : 0);
-  }
-  y.set_contents(contents);
+  if (!x.has_contents()) return;
+  const std::string_view mode = op.text("mode");
+  const auto crops = [](Dim pad) { return pad.constant() < 0; };
+  if (mode != "constant" && std::any_of(pads->begin(), pads->end(), crops)) return;
+  Dims before = Dims::Filled(x.rank(), 0);
+  for (int64_t i = 0; i < axes.size(); ++i) before[axes[i]] = (*pads)[i];
+  const Dim stated = Elements(op, x.dtype()).converted(RealElement(op.real("value", 0)));
+  Shift(op, y, x, before, mode, op.has_input(2) ? op.input(2).scalar() : stated);
 }
 
 void CenterCropPad(OpContext& op) {
@@ -153,6 +178,9 @@ void CenterCropPad(OpContext& op) {
   Dims shape(x.shape());
   for (int64_t i = 0; i < axes.size(); ++i) shape[axes[i]] = op.max(sizes[i], 0);
   y.set_shape(shape);
+  if (!x.has_contents()) return;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) shape[axis] = TruncDiv(shape[axis] - x.dim(axis), 2);
+  Shift(op, y, x, shape, "constant", 0);
 }
 
 int64_t BlockSize(OpContext& op) {
@@ -163,11 +191,20 @@ int64_t BlockSize(OpContext& op) {
   return block;
 }
 
+// Whether the place in a block counts before the channel, where the two share an axis.
+bool IsBlockMajor(const OpContext& op) { return op.text("mode", "DCR") == "DCR"; }
+
 void DepthToSpace(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
   const Dim block = BlockSize(op);
   y.set_shape({x.dim(0), DivideEvenly(op, x.dim(1), block * block), x.dim(2) * block, x.dim(3) * block});
+  if (!x.has_contents()) return;
+  FillContents(y, [&](Span<Dim> at) {
+    const Dim cell = Mod(at[2], block) * block + Mod(at[3], block);
+    const Dim channel = IsBlockMajor(op) ? cell * y.value().dim(1) + at[1] : at[1] * block * block + cell;
+    return ElementAt(op, x, Dims{at[0], channel, FloorDiv(at[2], block), FloorDiv(at[3], block)});
+  });
 }
 
 void SpaceToDepth(OpContext& op) {
@@ -176,16 +213,45 @@ void SpaceToDepth(OpContext& op) {
   const Dim block = BlockSize(op);
   y.set_shape({x.dim(0), x.dim(1) * block * block, DivideEvenly(op, x.dim(2), block),
                DivideEvenly(op, x.dim(3), block)});
+  if (!x.has_contents() || !IsBlockMajor(op)) return;
+  FillContents(y, [&](Span<Dim> at) {
+    const Dim cell = FloorDiv(at[1], x.dim(1));
+    const Dim row = at[2] * block + FloorDiv(cell, block);
+    return ElementAt(op, x, Dims{at[0], Mod(at[1], x.dim(1)), row, at[3] * block + Mod(cell, block)});
+  });
 }
 
-void Matrices(OpContext& op) {
-  SameAsInput(op);
-  op.require_min_rank(op.input(0), 2, "the input");
+void Trilu(OpContext& op) {
+  const Value& x = op.input(0);
+  Output y = op.output_like(0, x);
+  op.require_min_rank(x, 2, "the input");
+  if (!x.has_contents()) return;
+  const Dim diagonal = op.has_input(1) ? op.input(1).scalar() : 0;
+  const bool is_upper = op.integer("upper", 1) != 0;
+  FillContents(y, [&](Span<Dim> at) {
+    const Dim above = at[-1] - at[-2] - diagonal;
+    const Dim is_dropped = IsLess(is_upper ? above : -above, 0, op.facts());
+    return Elements(op, x.dtype()).where(is_dropped, 0, ElementAt(op, x, at));
+  });
 }
 
 void ReverseSequence(OpContext& op) {
-  Matrices(op);
-  op.require_rank(op.input(1), 1, "sequence_lens");
+  const Value& x = op.input(0);
+  const Value& lengths = op.input(1);
+  Output y = op.output_like(0, x);
+  op.require_min_rank(x, 2, "the input");
+  op.require_rank(lengths, 1, "sequence_lens");
+  const int64_t time = op.integer("time_axis");
+  if (!x.has_contents() || !lengths.ints() || (time != 0 && time != 1) ||
+      op.integer("batch_axis") != 1 - time)
+    return;
+  FillContents(y, [&](Dims position) {
+    const Dim length = ElementAt(op, lengths, Dims{position[1 - time]});
+    // onnxruntime leaves a row of length 0 unwritten.
+    if (!length.is_int() || length.constant() < 1) return Dim::Unknown();
+    if (position[time].constant() < length.constant()) position[time] = length - 1 - position[time];
+    return ElementAt(op, x, position);
+  });
 }
 
 }  // namespace
@@ -227,7 +293,7 @@ void RegisterLayoutRules(Registry& registry) {
   onnx.add("CenterCropPad", Since{18}, CenterCropPad);
   onnx.add("DepthToSpace", Since{1}, DepthToSpace);
   onnx.add("SpaceToDepth", Since{1}, SpaceToDepth);
-  onnx.add("Trilu", Since{1}, Matrices);
+  onnx.add("Trilu", Since{1}, Trilu);
   onnx.add("ReverseSequence", Since{10}, ReverseSequence);
 }
 

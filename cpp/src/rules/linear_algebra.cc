@@ -3,20 +3,33 @@
 #include <array>
 
 #include "rules/common.h"
+#include "rules/elements.h"
 
 namespace onnx_light::core {
 namespace {
 
-void Multiply(OpContext& op, const Value& b, DType dtype) {
+Output Multiply(OpContext& op, const Value& b, DType dtype) {
   const Value& a = op.input(0);
   Output y = op.output(0, dtype);
   if (a.has_rank() && b.has_rank()) y.set_shape(MatMulShape(op, a.shape(), b.shape()));
+  return y;
 }
 
 void MatMul(OpContext& op) {
-  const Value& typed = op.input(op.input(0).is_typed() ? 0 : 1);
-  Multiply(op, op.input(1), typed.dtype());
+  const Value& a = op.input(0);
+  const Value& b = op.input(1);
+  Output y = Multiply(op, b, (a.is_typed() ? a : b).dtype());
+  // Converters reorder or add up sizes with a matrix.
+  if (!a.has_contents() || !b.has_contents() || a.rank() > 2 || b.rank() > 2 || !IsInteger(a.dtype())) return;
+  const Elements elements(op, a.dtype());
+  FillContents(y, [&](Span<Dim> at) {
+    Dims products = LaneAt(op, a, a.rank() == 2 ? Dims{at[0], 0} : Dims{0}, a.rank() - 1);
+    const Dims column = LaneAt(op, b, b.rank() == 2 ? Dims{0, at[-1]} : Dims{0}, 0);
+    for (int64_t i = 0; i < products.size(); ++i) products[i] = elements.mul(products[i], column[i]);
+    return elements.sum(products);
+  });
 }
+
 void MatMulInteger(OpContext& op) { Multiply(op, op.input(1), DType::kInt32); }
 void QLinearMatMul(OpContext& op) { Multiply(op, op.input(3), op.input(7).dtype()); }
 
@@ -137,12 +150,14 @@ Dims MatMulShape(OpContext& op, Shape a, Shape b) {
 }
 
 Dims GemmShape(OpContext& op, const Value& a, const Value& b) {
-  op.require_rank(a, 2, "A");
+  // onnxruntime takes a vector as one row, which the standard does not.
+  if (a.rank() != 1) op.require_rank(a, 2, "A");
   op.require_rank(b, 2, "B");
+  const Dims left = a.rank() == 1 ? Dims{1, a.dim(0)} : Dims{a.dim(0), a.dim(1)};
   const int64_t a_inner = op.integer("transA", 0) != 0 ? 0 : 1;
   const int64_t b_inner = op.integer("transB", 0) != 0 ? 1 : 0;
-  op.unify(a.dim(a_inner), b.dim(b_inner), "the inner dimensions");
-  return {a.dim(1 - a_inner), b.dim(1 - b_inner)};
+  op.unify(left[a_inner], b.dim(b_inner), "the inner dimensions");
+  return {left[1 - a_inner], b.dim(1 - b_inner)};
 }
 
 void RegisterLinearAlgebraRules(Registry& registry) {

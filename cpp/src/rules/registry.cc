@@ -44,6 +44,7 @@ Registry::Registry() {
   RegisterReductionRules(*this);
   RegisterReshapeRules(*this);
   RegisterResizeRules(*this);
+  RegisterSearchingRules(*this);
   RegisterSequenceRules(*this);
   RegisterSignalRules(*this);
   RegisterSlicingRules(*this);

@@ -76,6 +76,7 @@ void RegisterRecurrentRules(Registry& registry);
 void RegisterReductionRules(Registry& registry);
 void RegisterReshapeRules(Registry& registry);
 void RegisterResizeRules(Registry& registry);
+void RegisterSearchingRules(Registry& registry);
 void RegisterSequenceRules(Registry& registry);
 void RegisterSignalRules(Registry& registry);
 void RegisterSlicingRules(Registry& registry);

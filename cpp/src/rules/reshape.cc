@@ -1,14 +1,13 @@
 // Operators that change the shape and keep the order of the elements.
 
 #include "rules/common.h"
-#include "symbolic/polynomial.h"
-#include "symbolic/prover.h"
 
 namespace onnx_light::core {
 namespace {
 
 void Rearranged(Output& y, const Value& x, Shape shape) {
   y.set_shape(shape);
+  y.keep_mask(x);
   if (x.has_contents()) y.set_contents(x.contents());
   if (x.has_progression()) y.set_progression(x.progression());
 }
@@ -51,13 +50,23 @@ bool MayBeWildcard(const OpContext& op, Shape target, int64_t axis) {
   return !ProveAtMost(0, target[axis], facts);
 }
 
+// The dim of `x` that was made from this run-time number, or Unknown. If the number is -1, `x` is empty,
+// and the -1 comes out as that dim too.
+Dim SizeMadeOf(const OpContext& op, const Value& x, Dim number) {
+  const auto is_same = [&](Dim dim) {
+    return TraitsOf(dim).anonymous && op.proves_equal(dim, op.max(number, 0));
+  };
+  const Dim* found = std::find_if(x.shape().begin(), x.shape().end(), is_same);
+  return found == x.shape().end() ? Dim::Unknown() : *found;
+}
+
 void Reshape(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
   op.require_rank(op.input(1), 1, "the shape");
   const auto target = ListArgument(op, 1, "shape");
   if (!target) {
-    op.depends_on_data();
+    op.depends_on(op.input(1));
     return y.set_size(x.size());
   }
   const Shape given = *target;
@@ -78,7 +87,11 @@ void Reshape(OpContext& op) {
       if (entry == -1) open.push_back(axis);
     } else if (!entry.is_known() || TraitsOf(entry).element) {
       if (op.proves_at_most(zero_copies ? 1 : 0, entry)) continue;
-      op.depends_on_data();
+      if (const Dim size = zero_copies ? SizeMadeOf(op, x, entry) : Dim::Unknown(); size.is_known()) {
+        entry = size;
+        continue;
+      }
+      op.depends_on(op.input(1));
       open.push_back(axis);
     } else if (wildcards == 0 && MayBeWildcard(op, given, axis)) {
       open.push_back(axis);
@@ -114,7 +127,7 @@ void Flatten(OpContext& op) {
 
 // A rank that is `change` away from that of `x`, when the axes themselves are not known.
 void SetRankOnly(OpContext& op, Output& y, const Value& x, int64_t change) {
-  op.depends_on_data();
+  op.depends_on(op.input(1));
   op.require(x.rank() + change >= 0, "there are more axes than dims");
   y.set_rank(x.rank() + change);
 }

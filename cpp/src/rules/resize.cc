@@ -14,7 +14,7 @@ bool IsGiven(const OpContext& op, int64_t input) {
 }
 
 Dims PerAxis(OpContext& op, const Value& list, int64_t count) {
-  if (!list.has_contents()) op.depends_on_data();
+  if (!list.has_contents()) op.depends_on(list);
   Dims entries = ListOf(list).value_or(Dims::Filled(count, Dim::Unknown()));
   op.require(entries.size() == count, "there are ", entries.size(), " scales or sizes for ", count, " axes");
   return entries;

@@ -55,7 +55,11 @@ void SequenceInsert(OpContext& op) {
     return op.set_output(0, Value::SequenceOf(items, {}, op.arena()));
   }
   const Value element = sequence.length() == 0 ? item : Join(sequence.element(), item, op.arena());
-  op.set_output(0, Value::Sequence(element, sequence.length() + 1, op.arena()));
+  Dims totals;
+  for (int64_t axis = 0; axis < element.rank(); ++axis)
+    totals.push_back(sequence.total(axis) + item.dim(axis));
+  op.set_output(
+      0, Value::Sequence(element, sequence.length() + 1, op.arena(), {op.arena().copy(totals.span())}));
 }
 
 void SequenceErase(OpContext& op) {
@@ -69,21 +73,29 @@ void SequenceErase(OpContext& op) {
 }
 
 void ChunkAt(OpContext& op, const Value& sequence, Dim position) {
-  const auto [axis, size, chunk] = *sequence.chunking();
-  const Dim start = chunk * (position.constant() < 0 ? position + sequence.length() : position);
+  const auto& [totals, chunk, axis] = sequence.chunking();
+  const Dim start = chunk * (position + IsLess(position, 0, op.facts()) * sequence.length());
   op.require_at_most(0, start, "the start of a part");
-  op.require_at_most(start + 1, size, "the start of a part");
+  op.require_at_most(start + 1, totals[axis], "the start of a part");
   Dims shape(sequence.element().shape());
-  shape[axis] = op.min(chunk, size - start);
+  shape[axis] = op.min(chunk, totals[axis] - start);
   op.output(0, sequence.element().dtype()).set_shape(shape);
+}
+
+// Blames what is open of the items on the data, if their total is.
+void DependOnItems(OpContext& op, const Value& sequence) {
+  for (int64_t axis = 0; axis < sequence.element().rank(); ++axis) {
+    if (op.workspace().rests_on_data(sequence.total(axis))) op.depends_on_data();
+  }
 }
 
 void SequenceAt(OpContext& op) {
   const Value& sequence = SequenceInput(op);
-  if (sequence.chunking() && op.input(1).scalar().is_int())
-    return ChunkAt(op, sequence, op.input(1).scalar());
-  const int64_t index = ItemIndex(op, sequence, op.input(1).scalar());
-  op.depends_on_data();
+  const Dim position = op.input(1).scalar();
+  if (sequence.chunking().chunk.is_known() && position.is_known()) return ChunkAt(op, sequence, position);
+  const int64_t index = ItemIndex(op, sequence, position);
+  op.depends_on(op.input(1));
+  DependOnItems(op, sequence);
   op.set_output(0, index < 0 ? sequence.element() : sequence.items()[index]);
 }
 
@@ -91,6 +103,7 @@ void SequenceLength(OpContext& op) {
   Output y = op.output(0, DType::kInt64);
   y.set_scalar();
   y.set_contents(Dims{SequenceInput(op).length()});
+  y.set_measured(op.input(0));
 }
 
 // The sizes of parts of `size` that are `chunk` long but for the last, if there are only a few.
@@ -127,7 +140,7 @@ void SplitToSequence(OpContext& op) {
   if (!keeps_dims && split.rank() != 1) {
     return op.set_output(0, Value::Sequence(any, CeilDiv(size, chunk), arena));
   }
-  if (const auto sizes = split.rank() == 1 ? ListOf(split) : Chunks(size, chunk); sizes && !sizes->empty()) {
+  if (const auto sizes = split.rank() == 1 ? SizesOf(split) : Chunks(size, chunk); sizes && !sizes->empty()) {
     Items items;
     Dim total = 0;
     for (const Dim length : *sizes) {
@@ -140,10 +153,14 @@ void SplitToSequence(OpContext& op) {
     op.unify(total, size, "the sum of the sizes and the dimension");
     return op.set_output(0, Value::SequenceOf(items, any, arena));
   }
-  const bool is_even = op.proves_equal(Mod(size, chunk), 0);
   const Dim count = split.rank() == 1 ? split.dim(0) : CeilDiv(size, chunk);
-  const Chunking* chunking = chunk.is_known() && !is_even ? arena.make(Chunking{axis, size, chunk}) : nullptr;
-  op.set_output(0, Value::Sequence(part(is_even ? chunk : Dim::Unknown()), count, arena, chunking));
+  Dim each = op.proves_equal(Mod(size, chunk), 0) ? chunk : Dim::Unknown();
+  if (split.rank() == 1 && split.progression().step == 0) each = split.progression().first;
+  if (!each.is_known() && !chunk.is_known()) op.depends_on(split);
+  Dims totals = Dims::Filled(x.rank(), Dim::Unknown());
+  totals[axis] = size;
+  const Chunking chunking{arena.copy(totals.span()), each.is_known() ? Dim::Unknown() : chunk, axis};
+  op.set_output(0, Value::Sequence(part(each), count, arena, chunking));
 }
 
 void ConcatFromSequence(OpContext& op) {
@@ -152,7 +169,7 @@ void ConcatFromSequence(OpContext& op) {
   Output y = op.output(0, element.dtype());
   const int64_t new_axis = op.integer("new_axis");
   op.require(new_axis == 0 || new_axis == 1, "new_axis must be 0 or 1");
-  op.depends_on_data();
+  DependOnItems(op, sequence);
   if (!element.has_rank()) return;
   const int64_t axis = op.axis(op.integer("axis"), element.rank() + new_axis);
   const auto as_operand = [&](const Value& item) {
@@ -166,7 +183,7 @@ void ConcatFromSequence(OpContext& op) {
   SmallVector<const Value*> operands;
   for (const Value& item : items) operands.push_back(&item);
   Dims shape(as_operand(element).shape());
-  shape[axis] = shape[axis] * sequence.length();
+  shape[axis] = new_axis == 1 ? sequence.length() : sequence.total(axis);
   shape = ConcatShape(op, operands, axis).value_or(shape);
   y.set_shape(shape);
 

@@ -10,7 +10,7 @@ Dim SizeArgument(OpContext& op, int64_t input) {
   const Dim count = op.input(input).size();
   op.require(!count.is_int() || count == 1, "input ", input, " must have one element, not ", count);
   const Dim size = op.input(input).scalar();
-  if (!size.is_known()) op.depends_on_data();
+  if (!size.is_known()) op.depends_on(op.input(input));
   return size;
 }
 
@@ -41,7 +41,7 @@ void Transform(OpContext& op, Dim given_axis) {
                                        : shape[axis];
     shape[axis] = is_onesided && !is_to_real ? UniqueBins(length) : length;
   } else if (is_onesided || op.has_input(1)) {
-    op.depends_on_data();
+    op.depends_on(op.input(2));
     std::fill(shape.begin(), shape.end() - 1, Dim::Unknown());
   }
   y.set_shape(shape);

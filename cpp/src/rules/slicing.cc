@@ -1,42 +1,90 @@
 // Operators that cut a tensor along its axes.
 
 #include "rules/common.h"
+#include "symbolic/cases.h"
+#include "symbolic/rewrite.h"
 
 namespace onnx_light::core {
 namespace {
 
-// Exporters write "to the end" as the largest int32 or int64, and onnxruntime reads both so.
-bool IsFarRight(Dim index) { return index.is_int() && index.constant() >= INT32_MAX; }
-bool IsFarLeft(Dim index) { return index.is_int() && index.constant() <= -INT32_MAX; }
-
-// The position that `index` names in an axis of `size`, not clamped.
-Dim Position(const OpContext& op, Dim index, Dim size) {
-  const int64_t known_size = size.is_int() ? size.constant() : 0;
-  if (IsFarRight(index) && index.constant() >= known_size) return size;
-  if (IsFarLeft(index) && index.constant() < -known_size) return -1;
-  return index + IsLess(index, 0, op.facts()) * size;
-}
+// Exporters write "to the end" as the largest int32 or int64, and onnxruntime reads both so. tf2onnx also
+// writes this.
+constexpr int64_t kFar = 1'000'000'000;
+// A longer formula is worked out again for each sign of the bounds.
+constexpr int32_t kLongestPlainCut = 60;
 
 struct Cut {
   Dim first;
   Dim length;
 };
 
-Cut CutForwards(const OpContext& op, Dim size, Dim start, Dim end, Dim step) {
-  const Dim from = Position(op, start, size);
-  const Dim to = Position(op, end, size);
-  // min(to, size) - max(from, 0), spread out so that what cancels does.
-  Dim span = op.min(to - from, size - from);
-  if (!op.proves_at_most(0, from)) span = op.min(span, op.min(to, size));
-  return {op.max(from, 0), op.max(CeilDiv(span, step), 0)};
-}
+// One axis of a Slice, under some facts.
+struct Slicer {
+  const OpContext& op;
+  const Facts* facts;
+  Dim size;
 
-Cut CutBackwards(const OpContext& op, Dim size, Dim start, Dim end, Dim step) {
-  // Here onnxruntime takes "to the end" to mean the front, and the standard does not.
-  if (IsFarRight(end)) return {0, Dim::Unknown()};
-  const Dim from = op.min(op.max(Position(op, start, size), 0), size - 1);
-  const Dim to = op.max(Position(op, end, size), -1);
-  return {from, op.max(CeilDiv(from - to, step), 0)};
+  Dim max(Dim a, Dim b) const { return Max(a, b, facts); }
+  Dim min(Dim a, Dim b) const { return Min(a, b, facts); }
+
+  // Whether the axis is taken to be no longer than `most`.
+  bool ends_within(int64_t most) const {
+    if (most < kFar - 1 || (size.is_int() && size.constant() > most)) return false;
+    if (most >= INT32_MAX - 1 || !size.is_formula()) return true;
+    if (ProveAtMost(most + 1, size, facts)) return false;
+    op.rests_on_limit(size, most);
+    return true;
+  }
+
+  // The position that `index` names, not clamped.
+  Dim position(Dim index) const {
+    if (index.is_int() && ends_within(index.constant())) return size;
+    if (index.is_int() && ends_within(~index.constant())) return -1;
+    return index + IsLess(index, 0, facts) * size;
+  }
+
+  Cut forwards(Dim start, Dim end, Dim step) const {
+    const Dim from = position(start);
+    const Dim to = position(end);
+    // min(to, size) - max(from, 0), spread out so that what cancels does.
+    Dim span = min(to - from, size - from);
+    if (!ProveAtMost(0, from, facts)) span = min(span, min(to, size));
+    return {max(from, 0), max(CeilDiv(span, step), 0)};
+  }
+
+  Cut backwards(Dim start, Dim end, Dim step) const {
+    // Here onnxruntime takes "to the end" to mean the front, and the standard does not.
+    if (end.is_int() && end.constant() >= INT32_MAX) return {0, Dim::Unknown()};
+    const Dim from = min(max(position(start), 0), size - 1);
+    const Dim to = max(position(end), -1);
+    return {from, max(CeilDiv(from - to, step), 0)};
+  }
+
+  Cut plainly(Dim start, Dim end, Dim step) const {
+    if (ProveAtMost(0, step, facts)) return forwards(start, end, step);
+    return ProveAtMost(step, 0, facts) ? backwards(start, end, -step) : Cut{0, Dim::Unknown()};
+  }
+
+  // The cut on each side of a fork, as one.
+  Cut either(const Fork& fork, Dim start, Dim end_if_true, Dim end_if_false, Dim step) const {
+    const auto on = [&](const Facts* side, Dim end) {
+      if (side == kImpossible) return Cut();
+      const Cut cut = Slicer{op, side, size}.plainly(Simplify(start, side), Simplify(end, side), step);
+      return Cut{cut.first, Simplify(cut.length, side)};
+    };
+    const Cut yes = on(fork.if_true, end_if_true);
+    const Cut no = on(fork.if_false, end_if_false);
+    return {Choose(fork, yes.first, no.first), Choose(fork, yes.length, no.length)};
+  }
+};
+
+// The f of an end that is INT32_MAX * f plus something small, as tf2onnx writes "to the end, if".
+Dim FarPart(Dim end) {
+  const auto times_far = [](int64_t number) { return FloorQuotient(SaturatingAdd(number, kFar), INT32_MAX); };
+  SumBuilder part;
+  part.add(times_far(end.constant()));
+  for (const Term& term : TermsOf(end)) part.add(times_far(term.coefficient), term.atom);
+  return part.finish();
 }
 
 Cut CutAxis(const OpContext& op, Dim size, Dim start, Dim end, Dim step) {
@@ -47,9 +95,40 @@ Cut CutAxis(const OpContext& op, Dim size, Dim start, Dim end, Dim step) {
   // In so long an axis that is not so, and onnxruntime's "to the end" is a position for the standard.
   if (size.is_int() && size.constant() > (end == INT32_MAX ? INT32_MAX : kLongestStep))
     return {0, Dim::Unknown()};
-  if (op.proves_at_most(0, step)) return CutForwards(op, size, start, end, step);
-  if (op.proves_at_most(step, 0)) return CutBackwards(op, size, start, end, -step);
-  return {0, Dim::Unknown()};
+
+  const Slicer slicer{op, op.facts(), size};
+  if (const Dim far = TraitsOf(end).compound ? FarPart(end) : 0; far.is_formula()) {
+    const Fork fork(far, op.facts());
+    if (op.proves_at_most(0, far) && op.proves_at_most(far, 1) && ProveEqual(end, INT32_MAX, fork.if_true))
+      return slicer.either(fork, start, INT32_MAX, end - far * INT32_MAX, step);
+  }
+  Cut cut = slicer.plainly(start, end, step);
+  for (const Dim bound : {start, end}) {
+    const Traits traits = TraitsOf(cut.length);
+    if (!bound.is_formula() || traits.length <= kLongestPlainCut || traits.element) continue;
+    const Dim is_negative = IsLess(bound, 0, op.facts());
+    if (!is_negative.is_formula()) continue;
+    const Dim length = slicer.either(Fork(is_negative, op.facts()), start, end, end, step).length;
+    cut.length = Simpler(Simplify(cut.length, op.facts()), length);
+  }
+  return cut;
+}
+
+// Gives `y` the elements of `x` at these indices along each axis.
+void TakeElements(const OpContext& op, Output& y, const Value& x, Span<Progression> taken) {
+  const auto element = [&](Dims position) {
+    for (int64_t axis = 0; axis < x.rank(); ++axis) position[axis] = taken[axis].at(position[axis]);
+    return ElementAt(op, x, position);
+  };
+  if (y.small_size()) return FillContents(y, element);
+  if (!x.has_progression()) return;
+  const Progression range = x.progression();
+  if (range.step == 0) return y.set_progression(range);
+  // A range may lie along any one axis.
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (x.dim(axis) == x.size() && y.value().dim(axis) == y.value().size())
+      return y.set_progression({range.at(taken[axis].first), range.step * taken[axis].step});
+  }
 }
 
 void Slice(OpContext& op) {
@@ -68,7 +147,9 @@ void Slice(OpContext& op) {
   } else if (ends) {
     given = Iota(ends->size());
   }
-  if (!given || !starts || !ends || !steps) op.depends_on_data();
+  for (int64_t i = 1; i < op.input_count(); ++i) {
+    if (!op.input(i).has_contents() || (i == 3 && !given)) op.depends_on(op.input(i));
+  }
   if (!given) return y.set_rank(x.rank());
   const Ints axes = op.axes(*given, x.rank());
   const auto entry = [&](const std::optional<Dims>& list, int64_t i) {
@@ -77,31 +158,21 @@ void Slice(OpContext& op) {
   };
 
   Dims shape(x.shape());
-  bool has_contents = x.has_contents();
-  Ints strides = has_contents ? StridesOf(x.shape()) : Ints();
-  int64_t offset = 0;
-  Progression progression;
+  SmallVector<Progression> taken = SmallVector<Progression>::Filled(HasElements(x) ? x.rank() : 0, {0, 1});
   for (int64_t i = 0; i < axes.size(); ++i) {
     const Dim step = steps && steps->empty() ? 1 : entry(steps, i);
     const Cut cut = CutAxis(op, x.dim(axes[i]), entry(starts, i), entry(ends, i), step);
     shape[axes[i]] = cut.length;
-    if (x.has_progression() && x.rank() == 1)
-      progression = {x.progression().at(cut.first), x.progression().step * step};
-    has_contents &= cut.first.is_int() && cut.length.is_int() && step.is_int();
-    if (!has_contents || cut.length == 0) continue;
-    offset = SaturatingAdd(offset, SaturatingMul(cut.first.constant(), strides[axes[i]]));
-    strides[axes[i]] = cut.length == 1 ? 0 : SaturatingMul(strides[axes[i]], step.constant());
+    if (!taken.empty()) taken[axes[i]] = {cut.first, step};
   }
   y.set_shape(shape);
-  if (has_contents) CopyStrided(y, x, strides, offset);
-  if (shape.size() == 1 && shape[0].is_known()) y.set_progression(progression);
+  if (!taken.empty() && !shape.contains(Dim::Unknown())) TakeElements(op, y, x, taken);
 }
 
 // The sizes when none are given.
 Dims EqualParts(OpContext& op, Dim size) {
   const int64_t count = op.output_count();
-  op.require(op.opset() < 18 || op.has("num_outputs") || op.has_input(1),
-             "split or num_outputs must be given");
+  // From opset 18 on the standard asks for num_outputs, and onnxruntime does not.
   if (!op.has("num_outputs")) return Dims::Filled(count, DivideEvenly(op, size, count));
   // Trailing outputs may be left out.
   const int64_t whole = op.integer("num_outputs");
@@ -118,8 +189,9 @@ void Split(OpContext& op) {
   for (int64_t i = 0; i < op.output_count(); ++i) op.output(i, x.dtype());
   if (!x.has_rank()) return;
   const int64_t axis = op.axis(op.integer("axis", 0), x.rank());
-  if (op.has_input(1) && !op.input(1).has_contents()) op.depends_on_data();
-  Dims sizes = ListArgument(op, 1, "split").value_or(Dims::Filled(op.output_count(), Dim::Unknown()));
+  if (!op.input(1).has_contents()) op.depends_on(op.input(1));
+  const auto given = op.has_input(1) ? SizesOf(op.input(1)) : AsDims(op.ints("split"));
+  Dims sizes = given.value_or(Dims::Filled(op.output_count(), Dim::Unknown()));
   if (sizes.empty()) {
     sizes = EqualParts(op, x.dim(axis));
   } else {
@@ -134,17 +206,15 @@ void Split(OpContext& op) {
     op.unify(total.finish(), x.dim(axis), "the sum of the sizes and the dimension");
   }
 
-  const bool has_contents = x.has_contents() && AllInts(sizes);
-  const Ints strides = has_contents ? StridesOf(x.shape()) : Ints();
   Dims shape(x.shape());
-  int64_t start = 0;
+  auto taken = SmallVector<Progression>::Filled(x.rank(), {0, 1});
   for (int64_t i = 0; i < sizes.size(); ++i) {
     Output y = op.output(i, x.dtype());
     shape[axis] = sizes[i];
     y.set_shape(shape);
-    if (!has_contents) continue;
-    CopyStrided(y, x, strides, SaturatingMul(start, strides[axis]));
-    start = SaturatingAdd(start, sizes[i].constant());
+    if (!HasElements(x)) continue;
+    TakeElements(op, y, x, taken);
+    taken[axis].first = taken[axis].first + sizes[i];
   }
 }
 

@@ -28,6 +28,10 @@ enum class DType : int32_t {  // NOLINT(performance-enum-size)
 
 // The types that sizes are computed in.
 inline bool IsIndexType(DType dtype) { return dtype == DType::kInt64 || dtype == DType::kInt32; }
+inline bool IsInteger(DType dtype) {
+  return (dtype >= DType::kUint8 && dtype <= DType::kInt64) || dtype == DType::kUint32 ||
+         dtype == DType::kUint64;
+}
 inline bool IsWideFloat(DType dtype) { return dtype == DType::kFloat || dtype == DType::kDouble; }
 inline bool IsHalfFloat(DType dtype) { return dtype == DType::kFloat16 || dtype == DType::kBfloat16; }
 inline bool IsFloat(DType dtype) { return IsWideFloat(dtype) || IsHalfFloat(dtype); }

@@ -1,7 +1,6 @@
 #include "values/op_context.h"
 
 #include "onnx_light/errors.h"
-#include "symbolic/prover.h"
 #include "values/size_limits.h"
 
 namespace onnx_light::core {
@@ -37,7 +36,10 @@ void Output::set_progression(Progression progression) {
   set_contents(contents);
 }
 
-void Output::set_measured(const Value& x) { value_.measured = arena_.make(Measured{x.shape()}); }
+void Output::set_measured(const Value& x) {
+  value_.measured = arena_.make(Measured{x.shape()});
+  value_.is_data_free = true;
+}
 
 void OpContext::Fail(const std::string& message) { throw InferenceError(message); }
 
@@ -236,16 +238,40 @@ void OpContext::delegate(Rule rule, const Schema* schema, Span<const Value*> inp
   OpContext other(workspace_, runner_, call);
   other.cause_ = cause_;
   rule(other);
-  facts_ = other.facts_;
-  cause_ = other.cause_;
+  adopt(other.facts_, other.cause_);
 }
 
-Dim OpContext::new_count(Dim at_most) {
+bool OpContext::has_data_free_inputs() const {
+  return !call_.node.has_graph &&
+         std::all_of(call_.inputs.begin(), call_.inputs.end(),
+                     [](const Value* input) { return !input || input->is_data_free; });
+}
+
+void OpContext::depends_on(const Value& operand) {
+  if (cause_ == Cause::kData || &operand == &kUnknownValue) return;
+  if (const Cause cause = CauseOfOpen(operand); cause != Cause::kNoFormula) cause_ = cause;
+}
+
+Dim OpContext::new_count(Dim at_most, const Value& source) {
   if (at_most == 0) return 0;
   const int64_t limit = std::max<int64_t>(Bounds(at_most, facts_).hi, 1);
-  const Dim count = new_symbol(Cause::kData, true, {0, limit});
+  const Dim count = new_symbol(CauseOfOpen(source), true, {0, limit});
   if (at_most.is_formula()) assume(at_most - count, Interval::AtLeast(0));
   return count;
+}
+
+Dim OpContext::count_nonzero(const Value& x) {
+  if (x.size() == 0) return 0;
+  const auto make = [&] { return new_symbol(CauseOfOpen(x), true); };
+  const int32_t id = x.mask().id;
+  const Dim count = id == 0 ? make() : workspace_.table.remember({Question::kMaskCount, id}, make).dim;
+  assume(x.size() - count, Interval::AtLeast(0));
+  return count;
+}
+
+void OpContext::rests_on_limit(Dim size, int64_t most) const {
+  if (workspace_.collects_requirements)
+    workspace_.requirements.push_back({Requirement::Kind::kWithinLimit, size, most, &call_.node});
 }
 
 }  // namespace onnx_light::core

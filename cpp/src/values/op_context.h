@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "symbolic/facts.h"
+#include "symbolic/prover.h"
 #include "values/schema.h"
 #include "values/workspace.h"
 
@@ -54,6 +54,13 @@ class Output {
   // Sets the contents instead if the tensor is small. The shape must be set first.
   void set_progression(Progression progression);
 
+  // For a tensor whose elements are 0 in as many places as those of `x`, and 1 where those are.
+  void keep_mask(const Value& x) {
+    if (x.mask().id != 0)
+      value_.set_mask({x.mask().id, x.mask().is_binary || value_.dtype() == DType::kBool});
+  }
+  void adopt_long_list(Span<int64_t> list) { value_.adopt_long_list(arena_.make(list)); }
+  void set_pieces(Span<Value> pieces) { value_.adopt_pieces(arena_.make(arena_.copy(pieces))); }
   // Says that the contents are computed from the dims of `x`.
   void set_measured(const Value& x);
 
@@ -173,12 +180,21 @@ class OpContext {
   void assume(Dim dim, Interval range);
 
   // A size that depends on the data, and so replaces whatever the file declares.
-  Dim new_count(Dim at_most = Dim::Unknown());
+  // If only the elements of `source` decide it, that is to blame.
+  Dim new_count(Dim at_most = Dim::Unknown(), const Value& source = kUnknownValue);
+  // The number of elements of `x` that are not 0: one symbol, however often it is asked for.
+  Dim count_nonzero(const Value& x);
   // Says that what the rule leaves open depends on the data, not on a missing formula.
   void depends_on_data() { cause_ = Cause::kData; }
+  // The same, but only if the elements of `operand` do.
+  void depends_on(const Value& operand);
+  void reaches_limit() { cause_ = Cause::kLimit; }
 
   // Treats this node as another operator at its newest opset, with these inputs.
   void delegate(Rule rule, const Schema* schema, Span<const Value*> inputs);
+
+  // Records that a formula of this node holds only while `size` is at most `most`.
+  void rests_on_limit(Dim size, int64_t most) const;
 
   // For rules with subgraphs, and for the walk.
 
@@ -187,6 +203,13 @@ class OpContext {
   Arena& arena() const { return workspace_.arena(); }
   const proto::Node& node() const { return call_.node; }
   Cause cause() const { return cause_; }
+  const Call& call() const { return call_; }
+  // Goes on from what another run of the same node found.
+  void adopt(const Facts* facts, Cause cause) {
+    facts_ = facts;
+    cause_ = cause;
+  }
+  bool has_data_free_inputs() const;
   // A symbol that arises at this node; see Origin for `varies`.
   Dim new_symbol(Cause cause, bool varies, Interval bounds = Interval::AtLeast(0));
 

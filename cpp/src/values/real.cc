@@ -23,12 +23,9 @@ bool IsPowerOfTwo(Dim dim) {
   return dim.is_int() && dim.constant() > 0 && (dim.constant() & (dim.constant() - 1)) == 0;
 }
 
-// The greatest integer that divides the formula.
-int64_t Content(Dim dim) { return std::gcd(CoefficientGcd(dim), dim.constant()); }
-
 // A factor of two only changes the exponent of a float.
 Dim WithoutPowersOfTwo(Dim whole) {
-  const int64_t content = whole.is_formula() ? Content(whole) : 1;
+  const int64_t content = whole.is_formula() ? CommonFactor(whole) : 1;
   return DivideTerms(whole, content & -content);
 }
 
@@ -105,9 +102,11 @@ Dim Reals::rounded(double number) const {
   return is_exact && std::isfinite(number) ? RealElement(number) : Dim::Unknown();
 }
 
+bool Reals::counts_up_to(Dim whole) const { return StaysWithin(op_, whole, ExactRange(dtype_)); }
+
 bool Reals::holds(Dim whole) const {
   if (whole.is_int()) return cast(whole) == whole;
-  return StaysWithin(op_, IsHalfFloat(dtype_) ? whole : WithoutPowersOfTwo(whole), ExactRange(dtype_));
+  return counts_up_to(IsHalfFloat(dtype_) ? whole : WithoutPowersOfTwo(whole));
 }
 
 Dim Reals::cast(Dim element) const {
@@ -130,7 +129,7 @@ Dim Reals::ratio(Dim above, Dim below) const {
     return quotient * below == above ? cast(quotient) : Dim::Unknown();
   }
   if (below.is_int()) {
-    const int64_t gcd = std::gcd(below.constant(), Content(above));
+    const int64_t gcd = std::gcd(below.constant(), CommonFactor(above));
     above = DivideTerms(above, gcd);
     below = below.constant() / gcd;
   } else if (Mod(above, below) == 0) {

@@ -29,6 +29,8 @@ class Reals {
   // An integer, or an element of another float type, as an element of this one.
   Dim cast(Dim element) const;
   Dim compute(RealOperation operation, Dim a, Dim b) const;
+  // Whether the type holds each integer from 0 to this one.
+  bool counts_up_to(Dim whole) const;
 
  private:
   Dim rounded(double number) const;

@@ -1,7 +1,5 @@
 #include "values/size_limits.h"
 
-#include "symbolic/prover.h"
-
 namespace onnx_light::core {
 namespace {
 
@@ -41,7 +39,8 @@ class RelatedSizes {
   // From the mildest to the strictest.
   Limits limits(int64_t most) {
     ForEachSymbol(dim_, [&](const Atom& symbol) {
-      if (!symbol.traits.element) Note(sizes_, symbol.dim());
+      // The trips so far are as many as the rows of a scan output.
+      if (!symbol.traits.element) Note(sizes_, symbol.dim() + (symbol.role == SymbolRole::kTrip));
     });
     Limits limits;
     for (const Dim size : most >= kMemoryLimit ? sizes_ : Dims()) limits.push_back({size, kMemoryLimit});
@@ -93,14 +92,13 @@ bool StaysWithin(const OpContext& op, Dim dim, int64_t most, Shape shape) {
   const Facts* known = FactsAbout(op.facts(), TraitsOf(dim).symbols);
   if (!IsWithin(dim, most, limits, known)) return false;
 
-  Workspace& workspace = op.workspace();
-  if (!workspace.collects_requirements) return true;
+  if (!op.workspace().collects_requirements) return true;
   for (int64_t i = limits.size() - 1; i >= 0; --i) {
     const Limit limit = limits[i];
     limits.erase(i);
     if (IsWithin(dim, most, limits, known)) continue;
     limits.insert(i, limit);
-    workspace.requirements.push_back({Requirement::Kind::kWithinLimit, limit.size, limit.most, &op.node()});
+    op.rests_on_limit(limit.size, limit.most);
   }
   return true;
 }

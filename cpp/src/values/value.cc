@@ -11,7 +11,7 @@ struct Container {
   bool has_items = false;
   Span<Value> items;
   std::string_view opaque_message;
-  const Chunking* chunking = nullptr;
+  Chunking chunking = {};
   int depth = 0;
 };
 
@@ -26,13 +26,24 @@ bool IsContainer(ValueKind kind) {
   return kind == ValueKind::kSequence || kind == ValueKind::kOptional || kind == ValueKind::kMap;
 }
 
-Span<Dim> JoinDims(Span<Dim> a, Span<Dim> b, Arena& arena) {
-  if (a == b) return a;
-  Dims joined(a);
-  for (int64_t i = 0; i < a.size(); ++i) {
-    if (a[i] != b[i]) joined[i] = Dim::Unknown();
+Value JoinTensors(const Value& a, const Value& b, Arena& arena, const CombineDims& combine) {
+  const auto join_all = [&](Span<Dim> x, Span<Dim> y, bool is_size) {
+    Dims joined;
+    for (int64_t i = 0; i < x.size(); ++i) joined.push_back(combine(x[i], y[i], is_size));
+    return joined.span() == x ? x : arena.copy(joined.span());
+  };
+  Value joined = Value::Tensor(a.dtype() == DType::kUndefined ? b.dtype() : a.dtype(), a.kind());
+  joined.is_data_free = a.is_data_free && b.is_data_free;
+  if (!a.has_rank() || a.rank() != b.rank()) {
+    joined.set_size(combine(a.size(), b.size(), false), arena);
+    return joined;
   }
-  return arena.copy(joined.span());
+  joined.adopt_shape(join_all(a.shape(), b.shape(), true));
+  if (a.has_contents() && b.has_contents() && a.shape() == b.shape()) {
+    joined.adopt_contents(join_all(a.contents(), b.contents(), false));
+    joined.measured = a.measured ? a.measured : b.measured;
+  }
+  return joined;
 }
 
 void AppendType(std::string& out, const Value& value, bool with_shape) {
@@ -109,7 +120,7 @@ Value Value::Holding(ValueKind kind, const Container& container, Arena& arena) {
   return value;
 }
 
-Value Value::Sequence(const Value& element, Dim length, Arena& arena, const Chunking* chunking) {
+Value Value::Sequence(const Value& element, Dim length, Arena& arena, const Chunking& chunking) {
   return Holding(ValueKind::kSequence, {element.without_contents(), length, false, {}, {}, chunking}, arena);
 }
 
@@ -154,39 +165,50 @@ const Value& Value::element() const { return (IsContainer(kind_) ? *container_ :
 Dim Value::length() const { return IsContainer(kind_) ? container_->length : Dim::Unknown(); }
 bool Value::has_items() const { return IsContainer(kind_) && container_->has_items; }
 Span<Value> Value::items() const { return has_items() ? container_->items : Span<Value>(); }
-const Chunking* Value::chunking() const { return IsContainer(kind_) ? container_->chunking : nullptr; }
+const Chunking& Value::chunking() const { return (IsContainer(kind_) ? *container_ : kNoContainer).chunking; }
+
+Dim Value::total(int64_t axis) const {
+  if (const Dim even = element().dim(axis) * length(); even.is_known()) return even;
+  if (!has_items()) return axis < chunking().totals.size() ? chunking().totals[axis] : Dim::Unknown();
+  Dim sum = 0;
+  for (const Value& item : items()) sum = sum + item.dim(axis);
+  return sum;
+}
+
 std::string_view Value::opaque_message() const {
   return kind_ == ValueKind::kOpaque ? container_->opaque_message : std::string_view();
 }
 
 Value Join(const Value& a, const Value& b, Arena& arena) {
+  return Join(a, b, arena, [](Dim x, Dim y, bool) { return x == y ? x : Dim::Unknown(); });
+}
+
+Value Join(const Value& a, const Value& b, Arena& arena, const CombineDims& combine) {
   // Both have one type in a valid model, so either can tell it, but not the sizes of the other.
   if (a.kind() == ValueKind::kUnknown && b.kind() != ValueKind::kUnknown) return Join(b, a, arena);
-  const bool same_kind = a.kind() == b.kind();
-  if (!same_kind && b.kind() != ValueKind::kUnknown) return {};
-
-  if (a.is_tensor()) {
-    Value joined = Value::Tensor(a.dtype() == DType::kUndefined ? b.dtype() : a.dtype(), a.kind());
-    if (!a.has_rank() || a.rank() != b.rank()) return joined;
-    joined.adopt_shape(JoinDims(a.shape(), b.shape(), arena));
-    if (a.has_contents() && b.has_contents() && a.shape() == b.shape()) {
-      joined.adopt_contents(JoinDims(a.contents(), b.contents(), arena));
-    }
-    return joined;
-  }
+  if (a.kind() != b.kind() && b.kind() != ValueKind::kUnknown) return {};
+  if (a.is_tensor()) return JoinTensors(a, b, arena, combine);
   if (!IsContainer(a.kind())) return a;
 
+  if (a.has_items() && b.has_items() && a.length() == b.length() && a.length() != 0) {
+    SmallVector<Value> items;
+    for (int64_t i = 0; i < a.items().size(); ++i)
+      items.push_back(Join(a.items()[i], b.items()[i], arena, combine));
+    return Value::SequenceOf(items, {}, arena);
+  }
   // An empty container puts no limit on the element.
-  Value element = Join(a.element(), b.element(), arena);
-  if (a.length() == 0 && b.element().is_typed()) element = b.element();
-  if (b.length() == 0 && a.element().is_typed()) element = a.element();
-  const Dim length = a.length() == b.length() ? a.length() : Dim::Unknown();
+  const Value element = b.length() == 0 && a.element().is_typed() ? a.element()
+                        : a.length() == 0 && b.element().is_typed()
+                            ? b.element()
+                            : Join(a.element(), b.element(), arena, combine);
   if (a.kind() == ValueKind::kMap) return Value::Map(a.dtype(), element, arena);
+  const Dim length = combine(a.length(), b.length(), a.kind() == ValueKind::kSequence);
   if (a.kind() == ValueKind::kOptional) return Value::Optional(element, length, arena);
-  if (!a.has_items() || !b.has_items() || !length.is_known()) return Value::Sequence(element, length, arena);
-  SmallVector<Value> items;
-  for (int64_t i = 0; i < a.items().size(); ++i) items.push_back(Join(a.items()[i], b.items()[i], arena));
-  return Value::SequenceOf(items, element, arena);
+  if (length == 0) return Value::SequenceOf({}, element, arena);
+  Dims totals;
+  for (int64_t axis = 0; axis < element.rank(); ++axis)
+    totals.push_back(combine(a.total(axis), b.total(axis), true));
+  return Value::Sequence(element, length, arena, {arena.copy(totals.span())});
 }
 
 void AppendText(std::string& out, const Value& value) { AppendType(out, value, true); }

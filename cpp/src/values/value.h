@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "base/arena.h"
@@ -20,6 +21,7 @@ inline constexpr int64_t kMaxContents = 256;
 
 std::optional<Ints> AllInts(Span<Dim> dims);
 
+struct Alternatives;
 struct Container;
 struct Measured;
 
@@ -33,11 +35,19 @@ struct Progression {
   friend bool operator==(Progression a, Progression b) { return a.first == b.first && a.step == b.step; }
 };
 
-// The items of a sequence are the parts of `size` along `axis`, each `chunk` long but for the last.
+// What is known of a sequence's items together, where they differ in shape.
 struct Chunking {
-  int64_t axis = 0;
-  Dim size = Dim::Unknown();
+  // For each axis, the sum of the items' sizes. It is empty if none is known.
+  Span<Dim> totals;
+  // If it is known, all items but the last are this long on `axis`.
   Dim chunk = Dim::Unknown();
+  int64_t axis = 0;
+};
+
+// Tensors with one id have equally many elements that are not 0. The id 0 says nothing.
+struct Mask {
+  int32_t id;
+  bool is_binary;  // each element is 0 or 1
 };
 
 // What is known of a value. It is cheap to copy: the dims and the rest live in an arena.
@@ -56,7 +66,7 @@ class Value {
     return value;
   }
   // Every item is an `element`, whose unknown dims may differ from item to item.
-  static Value Sequence(const Value& element, Dim length, Arena& arena, const Chunking* chunking = nullptr);
+  static Value Sequence(const Value& element, Dim length, Arena& arena, const Chunking& chunking = {});
   // `element` gives the type if there is no item.
   static Value SequenceOf(Span<Value> items, const Value& element, Arena& arena);
   // `presence` is 1, 0 or unknown.
@@ -100,13 +110,24 @@ class Value {
     return {scalar(), 0};
   }
 
+  // A stored list of int64 that is too long to have contents; otherwise empty.
+  Span<int64_t> long_list() const { return count_ == kLongList ? *long_list_ : Span<int64_t>(); }
+  // The lists that were joined into this one, whose length is a formula; otherwise empty.
+  Span<Value> pieces() const { return count_ == kPieces ? *pieces_ : Span<Value>(); }
+  Mask mask() const { return count_ == kMask ? mask_ : Mask{0, false}; }
+  // Null unless the tensor is one of two that no single shape describes.
+  const Alternatives* alternatives() const { return count_ == kAlternatives ? alternatives_ : nullptr; }
+  // Whether it has no contents, and none of the above in their place.
+  bool is_blank() const { return count_ == kBlank; }
+
   // Of a sequence, an optional or a map; nothing is known of these for any other value.
   const Value& element() const;
   Dim length() const;
   bool has_items() const;
   Span<Value> items() const;
-  // Null unless the sequence comes straight from a split.
-  const Chunking* chunking() const;
+  const Chunking& chunking() const;
+  // The sum of the items' sizes on an axis of the element, or Unknown.
+  Dim total(int64_t axis) const;
   std::string_view opaque_message() const;
 
   // Like assigning Tensor(dtype), but without a temporary, whose copy stalls the processor.
@@ -133,12 +154,28 @@ class Value {
     count_ = static_cast<int32_t>(contents.size());
   }
   void set_progression(Progression progression, Arena& arena) {
-    count_ = progression.is_known() ? kProgression : -1;
+    count_ = progression.is_known() ? kProgression : kBlank;
     contents_ = arena.copy(Dims{progression.first, progression.step}.span()).begin();
+  }
+  void adopt_long_list(const Span<int64_t>* list) {
+    count_ = kLongList;
+    long_list_ = list;
+  }
+  void adopt_pieces(const Span<Value>* pieces) {
+    count_ = kPieces;
+    pieces_ = pieces;
+  }
+  void set_mask(Mask mask) {
+    count_ = kMask;
+    mask_ = mask;
+  }
+  void adopt_alternatives(const Alternatives* alternatives) {
+    count_ = kAlternatives;
+    alternatives_ = alternatives;
   }
   Value without_contents() const {
     Value copy = *this;
-    copy.count_ = -1;
+    copy.count_ = kBlank;
     return copy;
   }
 
@@ -148,31 +185,57 @@ class Value {
   const Measured* measured = nullptr;
   // If the type, the rank or some of the contents are unknown, the index of the Origin that says why.
   int32_t origin = -1;
+  // Whether its elements follow from sizes and constants alone, be they known or not.
+  bool is_data_free = false;
 
  private:
-  static constexpr int32_t kProgression = -2;
+  // What count_ is where something stands in for the contents.
+  enum : int8_t {
+    kBlank = -1,
+    kProgression = -2,
+    kLongList = -3,
+    kPieces = -4,
+    kMask = -5,
+    kAlternatives = -6
+  };
 
   [[noreturn]] static void RefuseRank(int64_t rank);
   bool holds_typed() const;
   static Value Holding(ValueKind kind, const Container& container, Arena& arena);
 
-  DType dtype_ = DType::kUndefined;
-  int32_t count_ = -1;
-  int16_t rank_ = -1;
   ValueKind kind_ = ValueKind::kUnknown;
+  int16_t rank_ = -1;
+  DType dtype_ = DType::kUndefined;
+  int32_t count_ = kBlank;
   const Dim* dims_ = nullptr;
   union {
     const Dim* contents_ = nullptr;
+    const Span<int64_t>* long_list_;
+    const Span<Value>* pieces_;
+    Mask mask_;
+    const Alternatives* alternatives_;
     const Container* container_;
   };
 };
 
 inline const Value kUnknownValue{};
 
+// A tensor is `if_true` where the condition is 1, and `if_false` where it is 0. The facts of each hold there.
+struct Alternatives {
+  Dim condition;
+  Value if_true;
+  Value if_false;
+};
+
 // What holds for a value that is either `a` or `b`.
 Value Join(const Value& a, const Value& b, Arena& arena);
+// The same, where `combine` makes one dim of the two in each place. `is_size` says that the place is a
+// size or a length, and not an element.
+using CombineDims = std::function<Dim(Dim a, Dim b, bool is_size)>;
+Value Join(const Value& a, const Value& b, Arena& arena, const CombineDims& combine);
 
-// `value` with `change` applied to each dim, element and length, at any depth.
+// `value` with `change` applied to each dim, element and length, at any depth. What else stands in for
+// contents is dropped.
 template <class Change>
 Value MapDims(const Value& value, Arena& arena, Change change) {
   const auto map_all = [&](Span<Dim> dims) {
@@ -180,7 +243,7 @@ Value MapDims(const Value& value, Arena& arena, Change change) {
     for (const Dim dim : dims) changed.push_back(change(dim));
     return changed.span() == dims ? dims : arena.copy(changed.span());
   };
-  Value result = value;
+  Value result = value.without_contents();
   if (value.has_rank()) result.adopt_shape(map_all(value.shape()));
   if (!value.has_rank() && value.size().is_known()) result.set_size(change(value.size()), arena);
   if (value.has_contents()) result.adopt_contents(map_all(value.contents()));
@@ -193,7 +256,10 @@ Value MapDims(const Value& value, Arena& arena, Change change) {
   const Value element = MapDims(value.element(), arena, change);
   if (value.kind() == ValueKind::kMap) return Value::Map(value.dtype(), element, arena);
   if (value.kind() == ValueKind::kOptional) return Value::Optional(element, change(value.length()), arena);
-  if (!value.has_items()) return Value::Sequence(element, change(value.length()), arena);
+  if (!value.has_items()) {
+    const auto& [totals, chunk, axis] = value.chunking();
+    return Value::Sequence(element, change(value.length()), arena, {map_all(totals), change(chunk), axis});
+  }
   SmallVector<Value> items;
   for (const Value& item : value.items()) items.push_back(MapDims(item, arena, change));
   return Value::SequenceOf(items, element, arena);

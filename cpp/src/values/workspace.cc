@@ -12,8 +12,14 @@ namespace {
 
 // Longer float tensors are weights, not sizes or scales.
 constexpr int64_t kMaxRealContents = 16;
+// A longer list of integers is a table, and gives no node its sizes.
+constexpr int64_t kMaxLongList = 65536;
 // A name is repeated in every shape and message that has the dim.
 constexpr size_t kLongestDimName = 1000;
+
+int64_t MostContents(DType dtype) {
+  return IsIndexType(dtype) || dtype == DType::kBool ? kMaxContents : kMaxRealContents;
+}
 
 // The bytes of one element, or 0 for a type whose contents are not followed.
 size_t ElementSize(DType dtype) {
@@ -105,6 +111,46 @@ bool ReadElements(const proto::Tensor& tensor, std::string_view raw, Dim* out, i
   return found == count;
 }
 
+void KeepLongList(const proto::Tensor& tensor, Value& value, Arena& arena) {
+  const int64_t count = tensor.dims[0];
+  if (count > kMaxLongList || tensor.is_external || tensor.is_sparse) return;
+  const std::string_view raw = tensor.raw_data;
+  if (raw.empty() ? tensor.bytes.size() < static_cast<size_t>(count) : raw.size() != sizeof(int64_t) * count)
+    return;
+  int64_t* list = arena.allocate<int64_t>(count);
+  int64_t found = 0;
+  if (raw.empty()) {
+    proto::ForEachVarint(tensor.bytes, proto::tensor_field::kInt64Data, [&](int64_t item) {
+      if (found++ < count) list[found - 1] = item;
+    });
+  } else {
+    std::memcpy(list, raw.data(), raw.size());
+  }
+  if (!raw.empty() || found == count) value.adopt_long_list(arena.make(Span<int64_t>(list, count)));
+}
+
+// The indices are flat ones, or a row of coordinates for each value.
+std::optional<Dims> SparseContents(const proto::Tensor& tensor, int64_t count, Workspace& workspace) {
+  const auto [stored_values, stored_indices] = proto::ParseSparseParts(tensor, workspace.arena());
+  const Value values = ValueOfTensor(stored_values, workspace);
+  const Value indices = ValueOfTensor(stored_indices, workspace);
+  const auto numbers = indices.ints();
+  const Span<int64_t> sizes = indices.rank() == 2 ? tensor.dims : Span<int64_t>(&count, 1);
+  if (!values.has_contents() || !numbers || numbers->size() != values.contents().size() * sizes.size())
+    return std::nullopt;
+  Dims contents = Dims::Filled(count, 0);
+  const int64_t* coordinate = numbers->begin();
+  for (const Dim element : values.contents()) {
+    int64_t flat = 0;
+    for (const int64_t size : sizes) {
+      if (*coordinate < 0 || *coordinate >= size || count == 0) return std::nullopt;
+      flat = flat * size + *coordinate++;
+    }
+    contents[flat] = element;
+  }
+  return contents;
+}
+
 }  // namespace
 
 bool Workspace::is_vague(Dim dim) const {
@@ -117,6 +163,23 @@ bool Workspace::is_vague(Dim dim) const {
   return vague;
 }
 
+bool Workspace::rests_on_data(Dim dim) const {
+  bool on_data = false;
+  ForEachAnonymousSymbol(dim, [&](const Atom& symbol) {
+    on_data |= symbol.origin < 0 ? symbol.traits.element
+                                 : origins[static_cast<size_t>(symbol.origin)].cause == Cause::kData;
+  });
+  return on_data;
+}
+
+Cause CauseOfOpen(const Value& value) {
+  if (!value.is_data_free) return Cause::kData;
+  const Dim size = value.size();
+  const bool is_too_large =
+      !value.has_contents() && size.is_int() && size.constant() > MostContents(value.dtype());
+  return is_too_large ? Cause::kLimit : Cause::kNoFormula;
+}
+
 Value ValueOfTensor(const proto::Tensor& tensor, Workspace& workspace) {
   const auto dtype = static_cast<DType>(tensor.data_type);
   Dims dims;
@@ -127,8 +190,16 @@ Value ValueOfTensor(const proto::Tensor& tensor, Workspace& workspace) {
     count = SaturatingMul(count, size);
   }
   Value value = Value::Tensor(dtype, dims, workspace.arena());
-  const int64_t limit = IsIndexType(dtype) || dtype == DType::kBool ? kMaxContents : kMaxRealContents;
+  value.is_data_free = true;
+  const int64_t limit = MostContents(dtype);
+  if (count > limit && dtype == DType::kInt64 && dims.size() == 1)
+    KeepLongList(tensor, value, workspace.arena());
   if (count > limit || ElementSize(dtype) == 0) return value;
+  if (tensor.is_sparse) {
+    if (const auto contents = SparseContents(tensor, count, workspace))
+      value.adopt_contents(workspace.arena().copy(contents->span()));
+    return value;
+  }
 
   std::string external;
   if (tensor.is_external && count > 0) {

@@ -54,15 +54,23 @@ struct Workspace {
   // Takes two symbolic dims that meet in a broadcast to be equal.
   bool merges_broadcasts = false;
   ExternalReader read_external;
+  // Until some value has alternatives, no node needs to look for them.
+  bool has_alternatives = false;
+  int32_t last_mask_id = 0;
 
   Arena& arena() { return table.arena(); }
   // Whether `dim` rests on something of which nothing was derived, so that a declaration says more.
   bool is_vague(Dim dim) const;
+  // Whether `dim` rests on a size or an element that the data decides.
+  bool rests_on_data(Dim dim) const;
   int32_t add_origin(const Origin& origin) {
     origins.push_back(origin);
     return static_cast<int32_t>(origins.size() - 1);
   }
 };
+
+// Why what rests on the elements of a tensor is not known.
+Cause CauseOfOpen(const Value& value);
 
 // The type, shape and, for a small tensor, the contents.
 Value ValueOfTensor(const proto::Tensor& tensor, Workspace& workspace);

@@ -14,7 +14,7 @@ Dim Argument(OpContext& op, int64_t index, Dim fallback) {
 Dim PerAxis(OpContext& op, int64_t index, int64_t axis, Dim fallback) {
   const Value& list = op.input(index);
   if (!op.has_input(index) || list.size() == 0) return fallback;
-  if (!list.has_contents()) op.depends_on_data();
+  if (!list.has_contents()) op.depends_on(list);
   return axis < list.contents().size() ? list.contents()[axis] : list.scalar();
 }
 

@@ -52,6 +52,13 @@ void QLinearConvTranspose(OpContext& op) {
   Retype(op, 0, op.input(7).dtype());
 }
 
+void NhwcMaxUnpool(OpContext& op) {
+  const Value indices = MoveChannels(op, op.input(1), Channels::kFirst);
+  // No kernel defines the order of a given output shape.
+  if (op.has_input(2)) return op.output(0, op.input(0).dtype()).set_rank(op.input(0).rank());
+  AsStandardWith(op, Channels::kLast, "MaxUnpool", {&op.input(0), &indices});
+}
+
 // No kernel defines the layout of the indices.
 void NhwcMaxPoolWithIndices(OpContext& op) {
   NhwcMaxPool(op);
@@ -63,7 +70,7 @@ void ConvTransposeWithDynamicPads(OpContext& op) {
   Output y = op.output(0, x.dtype());
   if (!x.has_rank()) return;
   op.require_min_rank(x, 3, "the input");
-  if (!op.input(2).has_contents()) op.depends_on_data();
+  if (!op.input(2).has_contents()) op.depends_on(op.input(2));
   const Dims pads = ListOf(op.input(2)).value_or(Dims::Filled(2 * (x.rank() - 2), Dim::Unknown()));
   y.set_shape(ConvTransposeShape(op, x.shape(), op.input(1), pads));
 }
@@ -116,7 +123,7 @@ void CropAndResize(OpContext& op) {
   const Value& x = op.input(0);
   Output y = op.output(0, x.dtype());
   op.require_rank(x, 4, "the input");
-  if (!op.input(3).has_contents()) op.depends_on_data();
+  if (!op.input(3).has_contents()) op.depends_on(op.input(3));
   const Dims size = ListOf(op.input(3)).value_or(Dims::Filled(2, Dim::Unknown()));
   op.require(size.size() == 2, "crop_size must have 2 entries");
   y.set_shape({op.input(1).dim(0), x.dim(1), size[0], size[1]});
@@ -167,6 +174,7 @@ void RegisterConvolutionRules(Registry& registry) {
             "QLinearConv", "SpaceToDepth"},
            Since{1}, NhwcNamesake);
   nhwc.add("MaxPool", Since{1}, NhwcMaxPoolWithIndices);
+  nhwc.add("MaxUnpool", Since{1}, NhwcMaxUnpool);
   nhwc.add("QLinearAveragePool", Since{1}, QLinearAveragePool);
   nhwc.add("QLinearConvTranspose", Since{1}, QLinearConvTranspose);
   // Its scales and sizes are permuted like its input.

@@ -22,7 +22,7 @@ void Namesake(OpContext& op) { AsStandard(op, op.node().op_type); }
 Dim SizeInput(OpContext& op, int64_t index) {
   const Dim size = op.input(index).scalar();
   if (size.is_known()) return size;
-  op.depends_on_data();
+  op.depends_on(op.input(index));
   return Dim::Unknown();
 }
 

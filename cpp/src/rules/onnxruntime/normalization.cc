@@ -28,6 +28,18 @@ void Embed(OpContext& op, DType dtype) {
 void EmbedLayerNormalization(OpContext& op) { Embed(op, op.input(2).dtype()); }
 void QEmbedLayerNormalization(OpContext& op) { Embed(op, DType::kFloat); }
 
+// The input is [batch, sequence, heads, stride], of which a slice of the last axis is used.
+void RmsNormRotary(OpContext& op) {
+  const Value& x = op.input(0);
+  Output y = op.output(0, IsSet(op, "output_fp16") ? DType::kFloat16 : DType::kBfloat16);
+  Output normalized = op.output(1, DType::kFloat);
+  op.require_rank(x, 4, "the input");
+  const Dim width = IsSet(op, "input_width") ? PositiveAttribute(op, "input_width") : x.dim(3);
+  const Dims tokens = IsSet(op, "flatten_batch") ? Dims{1, x.dim(0) * x.dim(1)} : Dims{x.dim(0), x.dim(1)};
+  y.set_shape({tokens[0], tokens[1], x.dim(2) * width});
+  normalized.set_shape({x.dim(0), x.dim(1), x.dim(2), width});
+}
+
 // The streams of a hyper-connection are [..., branches, hidden], or [..., branches * hidden].
 void HyperConnectionPreMix(OpContext& op) {
   const Value& streams = op.input(0);
@@ -61,6 +73,7 @@ void RegisterNormalizationRules(Registry& registry) {
   microsoft.add({"BranchwiseRMSNorm", "GatedRMSNorm", "GroupNorm", "HyperConnectionPostMix",
                  "QOrderedLayerNormalization"},
                 Since{1}, SameAsInput);
+  microsoft.add("RMSNormRotary", Since{1}, RmsNormRotary);
   microsoft.add({"EngramGate", "SkipGroupNorm"}, Since{1}, TwiceAsInput);
   microsoft.add("HyperConnectionPreMix", Since{1}, HyperConnectionPreMix);
   microsoft.add("HyperConnectionLowRankMix", Since{1}, HyperConnectionLowRankMix);

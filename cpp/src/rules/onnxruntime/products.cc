@@ -70,7 +70,7 @@ void MatMulBnb4(OpContext& op) {
 // Input 2 holds the shape of the packed weights.
 void MatMulFpQ4(OpContext& op) {
   const Span<Dim> weights = op.input(2).contents();
-  if (weights.size() != 2) op.depends_on_data();
+  if (weights.size() != 2) op.depends_on(op.input(2));
   SetLastDim(op, 0, op.input(0), DType::kFloat, weights.size() == 2 ? weights[1] : Dim::Unknown());
 }
 
@@ -98,6 +98,22 @@ void CDist(OpContext& op) {
   op.require_rank(a, 2, "A");
   op.require_rank(b, 2, "B");
 }
+
+// The columns of the weights are the router's, and then a gate and as many linear ones.
+void RouterGateUpProj(OpContext& op) {
+  const Value& x = op.input(0);
+  const int64_t router = PositiveAttribute(op, "router_size");
+  SetLastDim(op, 0, x, x.dtype(), router);
+  op.require_rank(op.input(1), 2, "the weights");
+  SetLastDim(op, 1, x, x.dtype(), DivideEvenly(op, op.input(1).dim(1) - router, 2));
+}
+
+// The weights have their logical shape, whatever the order of their bytes.
+void QOrderedProduct(OpContext& op, int64_t weights) {
+  SetLastDim(op, 0, op.input(0), DType::kInt8, op.input(weights).dim(-1));
+}
+void QOrderedMatMul(OpContext& op) { QOrderedProduct(op, 2); }
+void QOrderedAttention(OpContext& op) { QOrderedProduct(op, 7); }
 
 void MoEGroupRouter(OpContext& op) {
   const Value& x = op.input(0);
@@ -128,6 +144,9 @@ void RegisterProductRules(Registry& registry) {
   microsoft.add("SparseToDenseMatMul", Since{1}, SparseToDenseMatMul);
   microsoft.add("CDist", Since{1}, CDist);
   microsoft.add({"MoE", "MoEPacked", "QMoE"}, Since{1}, SameAsInput);
+  microsoft.add("RouterGateUpProj", Since{1}, RouterGateUpProj);
+  microsoft.add("QOrderedMatMul", Since{1}, QOrderedMatMul);
+  microsoft.add("QOrderedAttention", Since{1}, QOrderedAttention);
   microsoft.add("MoEGroupRouter", Since{1}, MoEGroupRouter);
 }
 

@@ -76,6 +76,25 @@ void VarlenCausalConvWithState(OpContext& op) {
   op.output(2, x.dtype()).set_shape({initial.dim(0), op.integer("state_update_capacity", 0), x.dim(1)});
 }
 
+// One sequence of R tokens, with snapshots of both states.
+void Mamba2Verify(OpContext& op) {
+  const Value& projection = op.input(0);
+  const Dim inner = Dim(PositiveAttribute(op, "heads")) * op.integer("head_dim", 64);
+  op.output(0, projection.dtype()).set_shape({projection.dim(0), inner});
+  op.output_like(1, op.input(1));
+  op.output_like(2, op.input(2));
+  op.output(3, projection.dtype()).set_shape({projection.dim(0), op.input(1).dim(1)});
+  op.output(4, DType::kFloat).set_shape({projection.dim(0), inner});
+  op.require_rank(projection, 2, "the projection");
+}
+
+void SpeculativePrefixCommit(OpContext& op) {
+  const Value& tokens = op.input(0);
+  op.output(0, DType::kInt32).set_shape({tokens.rank() == 1 ? 1 : tokens.dim(0)});
+  op.output_like(1, op.input(3));
+  op.output_like(2, op.input(4));
+}
+
 void StateReplay(OpContext& op) { op.output_like(0, op.input(2)); }
 
 }  // namespace
@@ -88,6 +107,8 @@ void RegisterStatefulRules(Registry& registry) {
   microsoft.add("GatedDeltaNet", Since{1}, GatedDeltaNet);
   microsoft.add("CausalConvWithState", Since{1}, CausalConvWithState);
   microsoft.add("VarlenCausalConvWithState", Since{1}, VarlenCausalConvWithState);
+  microsoft.add("Mamba2Verify", Since{1}, Mamba2Verify);
+  microsoft.add("SpeculativePrefixCommit", Since{1}, SpeculativePrefixCommit);
   microsoft.add({"ConvStateReplay", "GatedDeltaNetStateReplay"}, Since{1}, StateReplay);
   registry.domain("").add("GRUUnit", Since{1}, SameAsInput);
 }

@@ -114,10 +114,29 @@ void DynamicTimeWarping(OpContext& op) {
   op.output(0, DType::kInt32).set_shape({2, op.new_count(costs.dim(-2) + costs.dim(-1))});
 }
 
+// No kernel defines the length of the packed bytes.
+void QuantizeBFP(OpContext& op) {
+  const Value& x = op.input(0);
+  op.output(0, DType::kUint8).set_rank(1);
+  for (const int64_t i : {1, 2}) {
+    Output list = op.output(i, DType::kInt64);
+    list.set_shape({x.has_rank() ? x.rank() : Dim::Unknown()});
+    if (i == 1) list.set_contents(x.shape());
+  }
+}
+
+void DequantizeBFP(OpContext& op) {
+  Output y = op.output(0, op.dtype("dtype", DType::kFloat));
+  if (const auto shape = ListOf(op.input(1))) return y.set_shape(*shape);
+  op.depends_on(op.input(1));
+}
+
 }  // namespace
 
 void RegisterTensorRules(Registry& registry) {
   auto microsoft = registry.domain(kMicrosoftDomain);
+  microsoft.add("QuantizeBFP", Since{1}, QuantizeBFP);
+  microsoft.add("DequantizeBFP", Since{1}, DequantizeBFP);
   microsoft.add(
       {"BiasAdd", "BiasGelu", "BiasSoftmax", "FastGelu", "GatedAdd", "Gelu", "Inverse", "QLinearLeakyRelu",
        "QLinearSigmoid", "QLinearSoftmax", "QOrderedGelu", "QuickGelu", "SampleOp", "ScaledSiLU"},

@@ -64,6 +64,12 @@ void PackedSparseAttentionIndexer(OpContext& op) {
   op.output(8, DType::kInt32).set_shape({keys.dim(0)});
 }
 
+void PackedSparseAttentionIndexerMerge(OpContext& op) {
+  const Dim queries = op.input(2).dim(0);
+  op.output(0, DType::kInt32).set_shape({queries, PositiveAttribute(op, "max_output_entries")});
+  for (const int64_t i : {1, 2}) op.output(i, DType::kInt32).set_shape({queries});
+}
+
 }  // namespace
 
 void RegisterTokenSelectionRules(Registry& registry) {
@@ -72,6 +78,7 @@ void RegisterTokenSelectionRules(Registry& registry) {
   microsoft.add("RestorePadding", Since{1}, RestorePadding);
   microsoft.add("SparseAttentionIndexer", Since{1}, SparseAttentionIndexer);
   microsoft.add("PackedSparseAttentionIndexer", Since{1}, PackedSparseAttentionIndexer);
+  microsoft.add("PackedSparseAttentionIndexerMerge", Since{1}, PackedSparseAttentionIndexerMerge);
 }
 
 }  // namespace onnx_light::core::ort
