@@ -1,6 +1,7 @@
 // What happens at one node: its inputs are looked up, its rule runs, and its outputs are settled.
 
 #include "base/printable.h"
+#include "inference/alternatives.h"
 #include "inference/budget.h"
 #include "inference/size_operands.h"
 #include "inference/walker.h"
@@ -168,7 +169,7 @@ class Walker::NodeRun final : GraphRunner {
     const OpContext::Call call{node_, op.schema, op.opset, inputs_, outputs, facts_};
     OpContext context(walker_.workspace_, *this, call);
     if (op.rule) {
-      op.rule(context);
+      ApplyRule(context, op.rule);
     } else if (op.user_rule) {
       (*op.user_rule)(context);
     } else {
