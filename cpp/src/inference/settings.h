@@ -26,6 +26,8 @@ struct OperatorQuery {
 // A number, a name, or with an empty name an unnamed dim.
 using DimSetting = std::variant<int64_t, std::string>;
 
+using Element = std::variant<int64_t, double>;
+
 struct Settings {
   bool check_type = false;
   bool strict = false;
@@ -40,12 +42,16 @@ struct Settings {
   // These change the inputs before anything is inferred: first whole shapes, then dims by name.
   std::map<std::string, std::vector<DimSetting>, std::less<>> input_shapes;
   std::map<std::string, DimSetting, std::less<>> dims;
+  // Conditions on the input dims, and the elements of small inputs. What rests on them is never written.
+  std::vector<std::string> assumptions;
+  std::map<std::string, std::vector<Element>, std::less<>> values;
   // Asked once for each operator of a model. A rule that it returns takes precedence.
   std::function<UserRule(const OperatorQuery&)> find_user_rule;
   ExternalReader read_external;
   // Called every so many nodes. What it throws ends the inference.
   std::function<void()> poll;
 
+  bool assumes() const { return !assumptions.empty() || !values.empty(); }
   bool changes_inputs() const { return !dims.empty() || !input_shapes.empty(); }
 };
 
