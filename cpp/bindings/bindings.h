@@ -13,8 +13,9 @@ namespace py = pybind11;
 // Names in a model need not be UTF-8.
 py::str ToText(std::string_view text);
 
-// From anything that has __index__.
-int64_t ToInteger(py::handle given);
+// From anything but a bool that has __index__. Past 64 bits the first gives nothing, and the second throws.
+std::optional<int64_t> IntegerIfSmall(py::handle number);
+int64_t ToInteger(py::handle number);
 
 // Those of `Settings()` in Python: with users' rules, and a poll for signals.
 core::Settings DefaultSettings();
@@ -23,13 +24,14 @@ void BindSettings(py::module_ module);
 void BindRegistry(py::module_ module);
 void BindExpressions(py::module_ module);
 void BindAnalysis(py::module_ module);
-// Finds the rules and schemas that users have registered, and `fallback`, if given, for unknown operators.
-std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(py::handle fallback);
+// Finds the schemas that users have registered with onnx, and otherwise `fallback`, if it is given.
+std::function<core::UserRule(const core::OperatorQuery&)> SchemaRules(py::handle fallback);
 
 void BindContext(py::module_ module);
 void BindFiles(py::module_ module);
 void BindFragments(py::module_ module);
 void BindRules(py::module_ module);
+void BindSizes(py::module_ module);
 void BindEager(py::module_ module);
 void BindShapeInference(py::module_ module);
 

@@ -20,6 +20,8 @@ struct HeldDim {
   std::string text;
 };
 
+bool IsDim(py::handle given) { return !PyLong_Check(given.ptr()) && py::isinstance<HeldDim>(given); }
+
 }  // namespace
 
 py::object DimHome::to_python(Dim dim) {
@@ -33,28 +35,30 @@ py::tuple DimHome::to_python(core::Span<Dim> dims) {
   return items;
 }
 
-Dim DimHome::to_dim(py::handle given) const {
+Dim DimHome::to_dim(py::handle given) {
   if (given.is_none()) return Dim::Unknown();
-  if (py::isinstance<HeldDim>(given)) {
+  if (IsDim(given)) {
     const auto& held = given.cast<const HeldDim&>();
     if (held.home.get() != this)
       throw std::runtime_error("a dim belongs to the analysis, or the call of the rule, that made it");
     return held.dim;
   }
-  const int64_t number = PyLong_AsLongLong(given.ptr());
+  int overflows = 0;
+  const int64_t number = PyLong_AsLongLongAndOverflow(given.ptr(), &overflows);
   if (number == -1 && PyErr_Occurred()) throw py::error_already_set();
-  return number;
+  return overflows ? past_64_bits() : number;
 }
 
-core::Dims DimHome::to_dims(py::handle given) const {
+core::Dims DimHome::to_dims(py::handle given) {
   core::Dims dims;
   for (const py::handle item : given) dims.push_back(to_dim(item));
   return dims;
 }
 
+Dim FormulaIn(py::handle dim) { return dim.cast<const HeldDim&>().alive(); }
+
 void BindDim(py::module_ module) {
-  using Operation = Dim (*)(Dim, Dim);
-  const std::pair<const char*, Operation> operations[] = {
+  const std::pair<const char*, DimHome::Operation> operations[] = {
       {"add", core::operator+},     {"sub", core::operator-}, {"mul", core::operator*},
       {"floordiv", core::FloorDiv}, {"mod", core::Mod},
   };
@@ -64,8 +68,10 @@ void BindDim(py::module_ module) {
       dim.def(core::Text(reflected ? "__r" : "__", name, "__").c_str(),
               [operation = operation, reflected](const HeldDim& self, py::handle other) {
                 const Dim own = self.alive();
-                const Dim operand = self.home->to_dim(other);
-                return self.home->to_python(reflected ? operation(operand, own) : operation(own, operand));
+                DimHome& home = *self.home;
+                const Dim operand = home.to_dim(other);
+                return home.to_python(reflected ? home.compute(operation, operand, own)
+                                                : home.compute(operation, own, operand));
               });
     }
   }
@@ -73,12 +79,12 @@ void BindDim(py::module_ module) {
       .def("__repr__",
            [](const HeldDim& self) { return ToText(self.text.empty() ? core::Print(self.dim) : self.text); })
       .def("__hash__", [](const HeldDim& self) { return self.dim.hash(); })
-      .def(
-          "__eq__",
-          [](const HeldDim& a, const HeldDim& b) {
-            return a.home == b.home && a.dim == b.dim && a.dim.is_known();
-          },
-          py::is_operator())
+      .def("__eq__",
+           [](const HeldDim& self, py::handle other) -> py::object {
+             if (!IsDim(other)) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
+             const auto& held = other.cast<const HeldDim&>();
+             return py::bool_(self.home == held.home && self.dim == held.dim && self.dim.is_known());
+           })
       .def("__bool__",
            [](const HeldDim&) -> bool { throw py::type_error("a symbolic dim may or may not be 0"); })
       .def("evaluate",

@@ -1,4 +1,4 @@
-#include "inference/fragments.h"
+#include "api/fragments.h"
 
 #include "bindings.h"
 

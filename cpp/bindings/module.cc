@@ -35,7 +35,7 @@ py::str ToText(std::string_view text) {
 }
 
 // pybind11's own conversion would take a bool, and truncate a numpy float.
-int64_t ToInteger(py::handle number) {
+std::optional<int64_t> IntegerIfSmall(py::handle number) {
   // Before numpy 2.3, its bool passes for an index.
   const bool is_numpy_bool = std::string_view(Py_TYPE(number.ptr())->tp_name).substr(0, 10) == "numpy.bool";
   if (PyBool_Check(number.ptr()) || is_numpy_bool) throw py::type_error("a bool is no dim");
@@ -43,8 +43,12 @@ int64_t ToInteger(py::handle number) {
   if (!index) throw py::error_already_set();
   int overflows = 0;
   const int64_t value = PyLong_AsLongLongAndOverflow(index.ptr(), &overflows);
-  if (overflows) throw std::runtime_error("the number overflows 64 bits");
-  return value;
+  return overflows ? std::nullopt : std::optional(value);
+}
+
+int64_t ToInteger(py::handle number) {
+  if (const std::optional<int64_t> value = IntegerIfSmall(number)) return *value;
+  throw std::runtime_error("the number overflows 64 bits");
 }
 
 }  // namespace onnx_light::bindings
@@ -61,6 +65,7 @@ PYBIND11_MODULE(_core, module) {
   BindFiles(module.def_submodule("files"));
   BindFragments(module.def_submodule("fragments"));
   BindRules(module.def_submodule("rules"));
+  BindSizes(module.def_submodule("sizes"));
   BindEager(module.def_submodule("eager"));
   BindShapeInference(module.def_submodule("shape_inference"));
 }

@@ -1,10 +1,10 @@
 // What a rule written in Python sees of its node.
 
-#include <atomic>
+#include <pybind11/stl.h>
 
+#include "api/rule_values.h"
 #include "dim.h"
 #include "gil.h"
-#include "values/real.h"
 #include "writer/type_writer.h"
 
 namespace onnx_light::bindings {
@@ -13,9 +13,6 @@ namespace {
 using core::Dim;
 using core::OpContext;
 using core::Value;
-
-// Lets the inference skip Python, and the GIL, for the operators that it knows.
-std::atomic<bool> has_rules{false};
 
 // One call of a rule. Python may keep it, and the dims that hold it, after the inference is gone.
 class Call : public DimHome {
@@ -31,21 +28,17 @@ class Call : public DimHome {
   void require_alive() const override { op(); }
   bool can_end() const override { return true; }
 
-  py::list inputs() {
-    py::list listed;
-    for (int64_t i = 0; i < op().input_count(); ++i) {
-      const Value& value = op().input(i);
-      const py::object shape = value.has_rank() ? py::object(to_python(value.shape())) : py::none();
-      const int dtype = value.is_tensor() ? static_cast<int>(value.dtype()) : 0;
-      listed.append(op().has_input(i) ? py::object(py::make_tuple(dtype, shape, contents(value)))
-                                      : py::none());
-    }
-    return listed;
+  // The element type, the shape and the contents.
+  py::tuple described(const Value& value) {
+    const py::object shape = value.has_rank() ? py::object(to_python(value.shape())) : py::none();
+    return py::make_tuple(value.is_tensor() ? static_cast<int>(value.dtype()) : 0, shape, contents(value));
   }
+
+  const Value& input(int64_t index) const { return op().input(checked(index)); }
 
   py::bytes input_type(int64_t index) {
     core::TypeWriter types(op().workspace());
-    const Value value = op().input(checked(index)).without_contents();
+    const Value value = input(index).without_contents();
     core::MapDims(value, op().arena(), [&](Dim dim) { return spelled_[types.text(dim)] = dim; });
     core::proto::Writer out;
     types.write(out, value);
@@ -63,10 +56,14 @@ class Call : public DimHome {
                     ValueOfType(core::proto::ParseType(arena.copy(type), arena), arena, read));
   }
 
-  void set_output(int64_t index, int32_t dtype, py::handle shape, py::handle elements) const {
-    core::Output output = op().output(checked(index), static_cast<core::DType>(dtype));
-    if (!shape.is_none()) output.set_shape(to_dims(shape));
-    if (!elements.is_none() && IsIndexType(output.value().dtype())) output.set_contents(to_dims(elements));
+  void set_output(int64_t index, int32_t dtype, py::handle shape, py::handle elements) {
+    op().set_output(checked(index), tensor(dtype, shape));
+    if (!elements.is_none() && IsIndexType(static_cast<core::DType>(dtype)))
+      SetRuleContents(op(), index, to_dims(elements));
+  }
+
+  void set_sequence(int64_t index, int32_t dtype, py::handle shape, py::handle length) {
+    op().set_output(checked(index), Value::Sequence(tensor(dtype, shape), to_dim(length), op().arena()));
   }
 
  private:
@@ -75,18 +72,17 @@ class Call : public DimHome {
     return index;
   }
 
+  Value tensor(int32_t dtype, py::handle shape) {
+    Value value = Value::Tensor(static_cast<core::DType>(dtype));
+    if (!shape.is_none()) value.set_shape(to_dims(shape), op().arena());
+    return value;
+  }
+
   py::object contents(const Value& value) {
     if (!value.has_contents()) return py::none();
-    const core::DType dtype = value.dtype();
-    if (!IsWideFloat(dtype) && dtype != core::DType::kFloat16 && dtype != core::DType::kBfloat16)
-      return to_python(value.contents());
-    py::list items;
-    for (const Dim element : value.contents()) {
-      const std::optional<double> number = core::NumberOf(element);
-      if (!number) return py::none();
-      items.append(*number);
-    }
-    return py::tuple(items);
+    if (!IsFloat(value.dtype())) return to_python(value.contents());
+    const auto numbers = core::NumbersOf(value.contents());
+    return numbers ? py::object(py::tuple(py::cast(*numbers))) : py::none();
   }
 
   OpContext* op_;
@@ -111,26 +107,36 @@ void Apply(const py::object& rule, OpContext& op) {
   if (!problem.is_none()) op.fail(problem.cast<std::string>());
 }
 
+core::UserRule FromPython(py::object rule) {
+  if (rule.is_none()) return nullptr;
+  return [rule = Share(std::move(rule))](OpContext& op) { Apply(*rule, op); };
+}
+
+// Nothing if the node's domain is not imported.
+std::optional<int64_t> Imported(int64_t opset) {
+  return opset >= 0 && opset <= INT32_MAX ? std::optional(opset) : std::nullopt;
+}
+
 }  // namespace
 
-std::function<core::UserRule(const core::OperatorQuery&)> PythonRules(py::handle fallback) {
-  return [fallback = fallback ? Share(py::reinterpret_borrow<py::object>(fallback))
-                              : nullptr](const core::OperatorQuery& query) -> core::UserRule {
-    if (query.is_known && !has_rules) return {};
+std::function<core::UserRule(const core::OperatorQuery&)> SchemaRules(py::handle fallback) {
+  const auto held = fallback ? Share(py::reinterpret_borrow<py::object>(fallback)) : nullptr;
+  return [held](const core::OperatorQuery& query) -> core::UserRule {
     const WithGil gil;
-    // Nobody can have registered anything without importing onnx.
-    if (!PyDict_GetItemString(PyImport_GetModuleDict(), "onnx")) return {};
-    py::object rule =
-        CallPython(Import("onnx_light.onnx_optim._rules").attr("find"),
-                   py::make_tuple(ToText(query.domain), ToText(query.op_type), query.opset, query.is_known,
-                                  query.check_type, fallback ? *fallback : py::none()));
-    if (rule.is_none()) return {};
-    return [rule = Share(std::move(rule))](OpContext& op) { Apply(*rule, op); };
+    // Nobody can have registered a schema without importing onnx.
+    if (!PyDict_GetItemString(PyImport_GetModuleDict(), "onnx")) return nullptr;
+    return FromPython(CallPython(
+        Import("onnx_light.onnx_optim._rules").attr("find_missing"),
+        py::make_tuple(ToText(query.domain), ToText(query.op_type), Imported(query.opset).value_or(INT32_MAX),
+                       query.check_type, held ? *held : py::none())));
   };
 }
 
 void BindRules(py::module_ module) {
-  module.def("set_has_rules", [](bool value) { has_rules = value; });
+  module.def("register", [](std::string domain, std::string op_type, int64_t since, py::object rule) {
+    return core::Registry::Register(
+               {std::move(domain), std::move(op_type), since, FromPython(std::move(rule))}) != nullptr;
+  });
   py::class_<Call, std::shared_ptr<Call>>(module, "Call", py::module_local())
       .def("describe", [](Call& call) { return ToText(core::DescribeNode(call.op().node())); })
       .def("node",
@@ -141,15 +147,34 @@ void BindRules(py::module_ module) {
                attributes.append(py::make_tuple(ToText(attribute.name), py::bytes(attribute.bytes)));
              return py::make_tuple(py::bytes(node.bytes), attributes);
            })
-      .def("inputs", &Call::inputs)
+      .def("opset", [](Call& call) { return Imported(call.op().opset()); })
+      .def("inputs",
+           [](Call& call) {
+             py::list inputs;
+             for (int64_t i = 0; i < call.op().input_count(); ++i)
+               inputs.append(call.described(call.input(i)));
+             return inputs;
+           })
+      .def("item", [](Call& call, int64_t index) { return call.described(ItemOf(call.input(index))); })
+      .def("length", [](Call& call, int64_t index) { return call.to_python(call.input(index).length()); })
       .def("input_type", &Call::input_type)
       .def("set_output", &Call::set_output)
+      .def("set_sequence", &Call::set_sequence)
       .def("set_output_type", &Call::set_output_type)
       .def("new_count",
            [](Call& call, py::handle most) { return call.to_python(call.op().new_count(call.to_dim(most))); })
       .def("broadcast",
            [](Call& call, py::handle a, py::handle b) {
              return call.to_python(call.op().broadcast(call.to_dims(a), call.to_dims(b)));
+           })
+      .def("require_at_most",
+           [](Call& call, py::handle a, py::handle b) {
+             call.op().require_at_most(call.to_dim(a), call.to_dim(b), "the rule");
+           })
+      .def("assume_at_most",
+           [](Call& call, py::handle a, py::handle b) {
+             OpContext& op = call.op();
+             op.assume(call.to_dim(b) - call.to_dim(a), core::Interval::AtLeast(0));
            })
       .def("combine", [](Call& call, std::string_view how, py::handle first, py::handle second) {
         OpContext& op = call.op();

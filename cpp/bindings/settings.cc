@@ -27,19 +27,6 @@ void Read(py::handle given, core::DimSetting& into) {
   }
 }
 
-// A number, an array, or lists of them.
-void Read(py::handle given, std::vector<core::Element>& into) {
-  if (Py_EnterRecursiveCall(" in a value") != 0) throw py::error_already_set();
-  const std::unique_ptr<PyObject, void (*)(PyObject*)> level(given.ptr(),
-                                                             [](PyObject*) { Py_LeaveRecursiveCall(); });
-  if (py::hasattr(given, "tolist")) return Read(given.attr("tolist")(), into);
-  if (py::isinstance<py::list>(given) || py::isinstance<py::tuple>(given)) {
-    for (const py::handle item : given) Read(item, into);
-  } else {
-    into.push_back(given.cast<core::Element>());
-  }
-}
-
 template <class Item>
 void Read(py::handle given, std::vector<Item>& into) {
   if (py::isinstance<py::str>(given)) throw py::cast_error();
@@ -59,7 +46,7 @@ void Member(py::handle given, Settings& settings) {
   Read(given, settings.*kMember);
 }
 
-void FallbackRule(py::handle rule, Settings& settings) { settings.find_user_rule = PythonRules(rule); }
+void FallbackRule(py::handle rule, Settings& settings) { settings.find_missing_rule = SchemaRules(rule); }
 
 void ModelPath(py::handle path, Settings& settings) {
   settings.read_external = core::ExternalReaderFor(path.cast<std::filesystem::path>());
@@ -74,8 +61,6 @@ constexpr std::pair<std::string_view, void (*)(py::handle, Settings&)> kKeywords
     {"merge_broadcasts", Member<&Settings::merge_broadcasts>},
     {"dims", Member<&Settings::dims>},
     {"input_shapes", Member<&Settings::input_shapes>},
-    {"assume", Member<&Settings::assumptions>},
-    {"values", Member<&Settings::values>},
     {"fallback_rule", FallbackRule},
     {"model_path", ModelPath},
 };
@@ -99,7 +84,8 @@ Settings Changed(Settings settings, const py::kwargs& keywords) {
 
 Settings DefaultSettings() {
   Settings settings;
-  settings.find_user_rule = PythonRules({});
+  settings.registry = core::Registry::Current();
+  settings.find_missing_rule = SchemaRules({});
   settings.poll = SignalPoll();
   return settings;
 }

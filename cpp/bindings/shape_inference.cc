@@ -1,6 +1,6 @@
 #include <pybind11/stl.h>
 
-#include "bindings.h"
+#include "analysis.h"
 #include "gil.h"
 #include "inference/inferred_model.h"
 #include "proto/changes.h"
@@ -58,6 +58,19 @@ void ListChanges(const core::proto::Graph& graph, const std::vector<core::proto:
   }
 }
 
+py::tuple AllChanges(InferredModel& inferred) {
+  py::list listed;
+  ListChanges(inferred.graph(), inferred.patches(), py::tuple(), listed);
+  py::dict functions;
+  for (const core::proto::Function& function : inferred.model().functions) {
+    const std::string changed =
+        core::proto::Joined(core::proto::SplicedModel(function, inferred.patches()).pieces());
+    if (changed != function.body.bytes)
+      functions[py::int_(&function - inferred.model().functions.begin())] = py::bytes(changed);
+  }
+  return py::make_tuple(listed, functions);
+}
+
 }  // namespace
 
 void BindShapeInference(py::module_ module) {
@@ -66,16 +79,14 @@ void BindShapeInference(py::module_ module) {
     const std::string_view bytes(model);
     std::optional<InferredModel> inferred;
     WithoutGilIfLong(bytes.size(), [&] { inferred.emplace(bytes, std::move(settings)).patches(); });
-    py::list listed;
-    ListChanges(inferred->graph(), inferred->patches(), py::tuple(), listed);
-    py::dict functions;
-    for (const core::proto::Function& function : inferred->model().functions) {
-      const std::string changed =
-          core::proto::Joined(core::proto::SplicedModel(function, inferred->patches()).pieces());
-      if (changed != function.body.bytes)
-        functions[py::int_(&function - inferred->model().functions.begin())] = py::bytes(changed);
-    }
-    return py::make_tuple(listed, functions);
+    return AllChanges(*inferred);
+  });
+  module.def("changes_of", [](HeldAnalysis& held) { return AllChanges(held.analysis.model()); });
+  module.def("sorted_places", [](HeldAnalysis& held) {
+    const std::vector<int32_t>& order = held.analysis.main().order;
+    std::vector<size_t> places(order.size());
+    for (size_t place = 0; place < order.size(); ++place) places[static_cast<size_t>(order[place])] = place;
+    return places;
   });
 }
 

@@ -1,81 +1,129 @@
-// What an analysis tells of the input sizes.
+// The dims of the torch pass. A symbol is static if it stands for one number that the graph does not show,
+// such as the width of a weight. The core's named symbols play that part, and its anonymous ones vary.
 
-#include <pybind11/stl.h>
+#include <map>
+#include <unordered_map>
 
-#include "analysis.h"
-#include "sizes/advice.h"
-#include "sizes/baked.h"
-#include "sizes/refusal.h"
+#include "dim.h"
+#include "symbolic/prover.h"
 
 namespace onnx_light::bindings {
 namespace {
 
-struct HeldSizes {
-  std::shared_ptr<HeldAnalysis> held;
-  core::LegalSizes legal;
+using core::Dim;
+using core::Dims;
+
+// A longer formula becomes a symbol, so the cost of an operator does not grow with the graph's depth.
+constexpr core::DimTable::Limits kLimits{64, 400};
+
+bool IsStatic(Dim dim) { return !TraitsOf(dim).anonymous; }
+
+Dim Larger(Dim a, Dim b) { return Max(a, b); }
+Dim Smaller(Dim a, Dim b) { return Min(a, b); }
+Dim Broadcasted(Dim a, Dim b) { return Broadcast(a, b); }
+
+class SizeTable : public DimHome {
+ public:
+  Dim symbol(bool is_static, bool is_non_negative) {
+    const Dim made = table_.new_symbol(is_static ? core::SymbolRole::kNamed : core::SymbolRole::kOpen, -1,
+                                       is_non_negative ? core::Interval::AtLeast(0) : core::Interval());
+    table_.give_name(*AsSymbol(made), core::Text("s", symbol_count_++));
+    return made;
+  }
+
+  void note_non_negative(Dim dim) {
+    if (!dim.is_formula()) return;
+    int64_t& least = least_constants_.try_emplace(dim.poly(), dim.constant()).first->second;
+    least = std::min(least, dim.constant());
+  }
+
+  bool is_non_negative(Dim dim) const {
+    const auto noted = least_constants_.find(dim.poly());
+    return (noted != least_constants_.end() && noted->second <= dim.constant()) || ProveAtMost(0, dim);
+  }
+
+  // The result is always known: what has no formula gets a symbol.
+  Dim compute(Operation operation, Dim a, Dim b) override {
+    if (operation == Larger && b == 0 && is_non_negative(a)) return a;
+    const Dim result = operation(a, b);
+    if (result.is_int()) return result;
+    const bool keeps_sign = operation == Larger
+                                ? is_non_negative(a) || is_non_negative(b)
+                                : operation != kSubtract && is_non_negative(a) && is_non_negative(b);
+    if (result.is_known()) {
+      if (keeps_sign) note_non_negative(result);
+      return result;
+    }
+    const auto number = [](auto pointer) { return reinterpret_cast<uintptr_t>(pointer); };
+    const auto [known, is_new] = stand_ins_.try_emplace(
+        {number(operation), number(a.poly()), a.constant(), number(b.poly()), b.constant()});
+    if (is_new) known->second = symbol(IsStatic(a) && IsStatic(b), keeps_sign);
+    return known->second;
+  }
+
+  Dim fold(Operation operation, const Dims& dims) {
+    Dim result = 1;
+    for (const Dim dim : dims) result = compute(operation, result, dim);
+    return result;
+  }
+
+  // Shared factors cancel before they are multiplied out, which could outgrow the limit.
+  Dim quotient(Dims dividends, const Dims& divisors) {
+    Dims left;
+    for (const Dim divisor : divisors) {
+      const auto at = std::find(dividends.begin(), dividends.end(), divisor) - dividends.begin();
+      if (at == dividends.size() || divisor == 0) {
+        left.push_back(divisor);
+      } else {
+        dividends.erase(at);
+      }
+    }
+    return compute(core::ExactDiv, fold(core::operator*, dividends), fold(core::operator*, left));
+  }
+
+ private:
+  static constexpr Operation kSubtract = core::operator-;
+
+  Dim past_64_bits() override { return symbol(true, false); }
+
+  core::DimTable table_{kLimits};
+  int64_t symbol_count_ = 0;
+  // A sum is not negative with this constant added.
+  std::unordered_map<const core::Poly*, int64_t> least_constants_;
+  std::map<std::tuple<uintptr_t, uintptr_t, int64_t, uintptr_t, int64_t>, Dim> stand_ins_;
 };
 
-// In the order of the input dims.
-py::dict ToDict(const HeldAnalysis& held, core::Sizes sizes) {
-  py::dict listed;
-  for (const core::Atom* dim : held.analysis.input_dims()) {
-    if (const auto entry = sizes.extract(std::string(dim->name)))
-      listed[ToText(entry.key())] = entry.mapped();
-  }
-  for (const auto& [name, size] : sizes) listed[ToText(name)] = size;
-  return listed;
-}
-
-py::list ToDicts(const HeldAnalysis& held, const std::vector<core::Sizes>& all) {
-  py::list listed;
-  for (const core::Sizes& sizes : all) listed.append(ToDict(held, sizes));
-  return listed;
+template <DimHome::Operation kOperation>
+py::object Compute(SizeTable& table, py::handle a, py::handle b) {
+  return table.to_python(table.compute(kOperation, table.to_dim(a), table.to_dim(b)));
 }
 
 }  // namespace
 
-void BindSizes(const py::module_& module, AnalysisClass& analysis) {
-  const auto text = [](const HeldSizes& self) { return self.legal.set.text(); };
-  py::class_<HeldSizes>(module, "LegalSizes")
-      .def_property_readonly("min", [](const HeldSizes& self) { return self.legal.set.min(); })
-      .def_property_readonly("max", [](const HeldSizes& self) { return self.legal.set.max(); })
-      .def("__contains__",
-           [](const HeldSizes& self, int64_t size) { return self.held->solver().contains(self.legal, size); })
-      .def("__bool__", [](const HeldSizes& self) { return self.legal.set.min().has_value(); })
-      .def("__repr__", text);
-  analysis
-      .def("legal_sizes",
-           [](const std::shared_ptr<HeldAnalysis>& self, const std::string& dim, const core::Sizes& sizes) {
-             const std::string own = self->own_sizes({{dim, 0}}).begin()->first;
-             return HeldSizes{self, self->solver().legal(own, self->own_sizes(sizes))};
+void BindSizes(py::module_ module) {
+  using namespace py::literals;
+  py::class_<SizeTable, std::shared_ptr<SizeTable>>(module, "SizeTable", py::module_local())
+      .def(py::init())
+      .def(
+          "symbol",
+          [](SizeTable& self, bool is_static, bool non_negative) {
+            return self.to_python(self.symbol(is_static, non_negative));
+          },
+          py::kw_only(), "static"_a = false, "non_negative"_a = true)
+      .def("is_non_negative",
+           [](SizeTable& self, py::handle dim) { return self.is_non_negative(self.to_dim(dim)); })
+      .def("note_non_negative",
+           [](SizeTable& self, py::handle dim) { self.note_non_negative(self.to_dim(dim)); })
+      .def("maximum", Compute<Larger>)
+      .def("minimum", Compute<Smaller>)
+      .def("broadcast",
+           [](SizeTable& self, py::handle dims) {
+             return self.to_python(self.fold(Broadcasted, self.to_dims(dims)));
            })
-      .def("nearest",
-           [](HeldAnalysis& self, const core::Sizes& sizes) {
-             const std::optional<core::Sizes> nearest = self.solver().nearest(self.own_sizes(sizes));
-             return nearest ? py::object(ToDict(self, *nearest)) : py::none();
-           })
-      .def("baked_sizes",
-           [](HeldAnalysis& self) {
-             py::list listed;
-             for (const core::BakedSize& baked : FindBakedSizes(self.solver())) {
-               listed.append(py::make_tuple(ToText(baked.dim->name), ToText(baked.node->name),
-                                            ToText(baked.node->op_type), baked.size, EffectName(baked.effect),
-                                            ToText(Describe(baked))));
-             }
-             return listed;
-           })
-      .def("ties",
-           [](HeldAnalysis& self) {
-             py::list listed;
-             for (const size_t index : Ties(self.solver())) listed.append(RequirementFields(self, index));
-             return listed;
-           })
-      .def("profile", [](HeldAnalysis& self) { return ToDicts(self, ProfileSizes(self.solver())); })
-      .def("test_sizes",
-           [](HeldAnalysis& self, int count, bool are_equal) {
-             return ToDicts(self, TestSizes(self.solver(), count, are_equal));
-           })
-      .def("require_legal_inputs", [](HeldAnalysis& self) { RequireLegalInputs(self.analysis); });
+      .def("quotient", [](SizeTable& self, py::handle dividends, py::handle divisors) {
+        return self.to_python(self.quotient(self.to_dims(dividends), self.to_dims(divisors)));
+      });
+  module.def("is_static", [](py::handle dim) { return PyLong_Check(dim.ptr()) || IsStatic(FormulaIn(dim)); });
 }
 
 }  // namespace onnx_light::bindings

@@ -10,6 +10,10 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_library(rules_plugin SHARED rules_plugin.cc)
+target_link_libraries(rules_plugin PRIVATE onnx_light::onnx_optim)
+target_link_libraries(rules_test PRIVATE rules_plugin)
+
 if(ONNX_LIGHT_SANITIZE)
   add_subdirectory(fuzz)
 endif()

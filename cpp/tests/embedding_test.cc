@@ -1,45 +1,17 @@
-// Messages, whole models, users' rules and the analysis, through the public headers alone.
+// Messages, whole models, contexts and the analysis, through the public headers alone.
 
 #include <fstream>
 #include <random>
 
 #include "check.h"
+#include "models.h"
 #include "onnx_light/onnx_optim/analysis.h"
-#include "onnx_light/onnx_optim/rules.h"
 #include "onnx_light/onnx_optim/shapes/shapes_context.h"
 
 namespace {
 
 using namespace onnx_light::onnx_optim;
 using namespace std::string_literals;
-
-onnx::NodeProto Node(const char* op_type, const std::vector<std::string>& inputs, const char* output) {
-  onnx::NodeProto node;
-  node.set_op_type(op_type);
-  *node.mutable_input() = inputs;
-  node.add_output(output);
-  return node;
-}
-
-// Its inputs are float x[N,C] and w[4,2].
-onnx::ModelProto Model(const std::vector<onnx::NodeProto>& nodes) {
-  onnx::ModelProto model;
-  model.set_ir_version(10);
-  model.add_opset_import()->set_version(21);
-  onnx::GraphProto& graph = *model.mutable_graph();
-  onnx::ValueInfoProto& x = *graph.add_input();
-  x.set_name("x");
-  onnx::TypeProto::Tensor& type = *x.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(onnx::TensorProto::FLOAT);
-  for (const char* name : {"N", "C"}) type.mutable_shape()->add_dim()->set_dim_param(name);
-  onnx::TensorProto& w = *graph.add_initializer();
-  w.set_name("w");
-  w.set_data_type(onnx::TensorProto::FLOAT);
-  *w.mutable_dims() = {4, 2};
-  w.mutable_float_data()->assign(8, 1.5F);
-  for (const onnx::NodeProto& node : nodes) *graph.add_node() = node;
-  return model;
-}
 
 void Messages() {
   // Written by protobuf: an input, an operator, an attribute with a negative int, and a doc_string.
@@ -97,28 +69,6 @@ void Analyses() {
   CHECK_THROWS(std::invalid_argument, Analysis::FromBytes(bytes, options));
 }
 
-void UsersRules() {
-  onnx::NodeProto node = Node("Fold", {"x"}, "y");
-  node.set_domain("mine");
-  const std::string bytes = Model({node}).SerializeAsString();
-  CHECK(!RegisterRule("mine", "Fold", [](RuleContext& op) {
-    const int64_t factor = op.Int("factor", 2);
-    op.SetOutput(0, op.Dtype(0), {op.Dim(0, 0) * factor + 1, op.Dim(0, -1) / factor});
-  }));
-  CHECK(Analysis::FromBytes(bytes).Shape("y") == OptimShape{"1+2*N", "C//2"});
-  shapes::ShapesContext ctx;
-  ctx.Set("x", {nullptr, TensorType::kInt8, {3, "4*k"}});
-  ctx.ComputeShapeNode(node);
-  CHECK(ctx.Get("y") == OptimTensor(nullptr, TensorType::kInt8, {7, "2*k"}));
-
-  CHECK(RegisterRule("mine", "Fold", [](RuleContext& op) { op.Unify(1, 2); }));
-  CHECK(Analysis::FromBytes(bytes).Explain("y").at(0).cause == "bad_node");
-  RegisterRule("mine", "Fold", [](RuleContext&) { throw std::logic_error("mine"); });
-  CHECK_THROWS(std::logic_error, InferShapes(bytes));
-  RegisterRule("mine", "Fold", nullptr);
-  CHECK(Analysis::FromBytes(bytes).Explain("y").at(0).cause == "no_rule");
-}
-
 void Files() {
   namespace fs = std::filesystem;
   const fs::path folder = fs::temp_directory_path() / ("embedding-" + std::to_string(std::random_device()()));
@@ -163,7 +113,6 @@ int main() {
   Messages();
   WholeModels();
   Analyses();
-  UsersRules();
   Files();
   Contexts();
   return check::ExitCode();

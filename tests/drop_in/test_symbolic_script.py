@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import onnx
 import pytest
 from onnx_light.onnx_optim import symbolic_shape_infer
 from onnx_light.onnx_optim.compat import patch
+from onnx_light.onnx_optim.shape_inference import infer_shapes
 from onnx_light.onnx_optim.symbolic_shape_infer import (
     IncompleteInference,
     SymbolicShapeInference,
@@ -26,6 +29,18 @@ def test_auto_merge_joins_symbols_and_leaves_inputs_alone():
     merged = SymbolicShapeInference.infer_shapes(model, 2**31 - 1, True, False, 0)
     assert dims(merged.graph.output[0]) == ["A", 5]
     assert merged.graph.input == model.graph.input
+
+
+REPORTS = sorted((Path(__file__).parents[1] / "reports").glob("*.onnxtxt"))
+UNNAMED = "(float[?,2] u, float[?,?] x, float[?] v) => (y, z) { y = NonZero(x)  z = Concat<axis=0>(v, v) }"
+
+
+@pytest.mark.parametrize("report", [*REPORTS, None], ids=lambda path: path.stem if path else "unnamed")
+def test_annotations_are_those_of_infer_shapes(report):
+    model = onnx.parser.parse_model(report.read_text(encoding="utf-8")) if report else parse(UNNAMED)
+    expected, result = infer_shapes(model), SymbolicShapeInference.infer_shapes(model)
+    del result.graph.value_info[len(expected.graph.value_info) :]
+    assert result == expected
 
 
 def test_nodes_are_sorted_and_outputs_listed():

@@ -5,7 +5,15 @@ import onnx
 import pytest
 from onnx import TensorProto, defs, helper
 from onnx_light.onnx_optim import shape_inference
-from onnx_light.onnx_optim.shape_inference import InferenceError, analyze, infer_node_outputs, infer_shapes
+from onnx_light.onnx_optim.shape_inference import (
+    InferenceError,
+    OptimTensor,
+    ShapesContext,
+    analyze,
+    infer_node_outputs,
+    infer_shapes,
+)
+from onnx_light.onnx_optim.symbolic_shape_infer import SymbolicShapeInference
 from oracle import evaluate
 
 HEADER = '<ir_version: 10, opset_import: ["" : 21, "my" : 3]> g '
@@ -91,6 +99,64 @@ def test_needs_become_requirements_and_errors(rule):
     assert dims(infer_shapes(bad)) == []
     with pytest.raises(InferenceError, match=r"'mine' \(float\[2,3\]\).*2 is not 3"):
         infer_shapes(bad, strict_mode=True)
+
+
+def test_sequences_have_items_and_a_length(rule):
+    @rule
+    def twice_as_many_pairs(op):
+        item = op.item(0)
+        op.set_sequence(0, item.dtype, [*item.shape, 2], 2 * op.length(0))
+
+    model = parse("""(float[N,M] x) => (z) {
+        s = SplitToSequence<keepdims = 0>(x)  t = my.Op(s)
+        z = ConcatFromSequence<axis = 0, new_axis = 1>(t) }""")
+    assert dims(infer_shapes(model)) == ["2*N", "M", 2]
+
+
+def test_bounds(rule):
+    @rule
+    def several(op):
+        op.require_at_most(3, op.inputs[0].shape[0])
+        count = op.new_count()
+        op.assume_at_most(2, count)
+        op.set_output(0, 1, [count, 1])
+
+    analysis = analyze(parse("(float[N] x) => (z) { y = my.Op(x)  z = Squeeze(y) }"))
+    assert len(analysis.shape("z")) == 1  # a count that may be 1 would leave no rank
+    assert [len(analysis.violations({"N": n})) for n in (2, 3)] == [1, 0]
+    assert len(analysis.requirements) == 1
+
+
+def test_the_opset_chooses_among_rules(rule):
+    rule(lambda op: op.set_output(0, 1, [0]))
+    for since, expected in (4, 0), (3, 3), (2, 3):
+        shape_inference.register_rule("my", "Op", since)(lambda op, n=since: op.set_output(0, 1, [n]))
+        assert dims(infer_shapes(parse(ONE_NODE))) == [expected]
+    for since, expected in (3, 2), (2, 0), (4, 0):
+        shape_inference.unregister_rule("my", "Op", since)
+        assert dims(infer_shapes(parse(ONE_NODE))) == [expected]
+    with pytest.raises(KeyError):
+        shape_inference.unregister_rule("my", "Op", 4)
+
+
+def test_the_symbolic_script_runs_a_rule_once(rule):
+    calls = []
+    rule(lambda op: calls.append(op.set_output(0, 1, [op.inputs[0].shape[1]])))
+    assert dims(SymbolicShapeInference.infer_shapes(parse(ONE_NODE))) == ["M"]
+    assert len(calls) == 1
+
+
+def test_a_context_follows_the_registry():
+    ctx, node = ShapesContext(), helper.make_node("Op", ["x"], ["y"], domain="my")
+    ctx["x"] = OptimTensor(1, ["N"])
+    ctx.compute_shape_node(node)
+    assert ctx["y"].shape is None
+    shape_inference.register_rule("my", "Op")(lambda op: op.set_output(0, 1, [op.inputs[0].shape[0] * 2]))
+    try:
+        ctx.compute_shape_node(node)
+    finally:
+        shape_inference.unregister_rule("my", "Op")
+    assert ctx["y"].shape == ("2*N",)
 
 
 def test_sequences_go_by_type(rule):

@@ -3,6 +3,7 @@
 // The ONNX messages that describe a graph, with protobuf's accessor names and without protobuf.
 // They own their data. To infer a large model without copying it, pass its bytes or its path.
 
+#include "onnx_light/element_types.h"
 #include "onnx_light/message.h"
 
 namespace onnx_light {
@@ -12,13 +13,9 @@ class TypeProto;
 
 class TensorProto : public detail::Message<TensorProto> {
  public:
-  // clang-format off
   enum DataType : int32_t {  // NOLINT(performance-enum-size)
-    UNDEFINED, FLOAT, UINT8, INT8, UINT16, INT16, INT32, INT64, STRING, BOOL, FLOAT16, DOUBLE, UINT32, UINT64,
-    COMPLEX64, COMPLEX128, BFLOAT16, FLOAT8E4M3FN, FLOAT8E4M3FNUZ, FLOAT8E5M2, FLOAT8E5M2FNUZ, UINT4, INT4,
-    FLOAT4E2M1, FLOAT8E8M0, UINT2, INT2, FLOAT6E2M3, FLOAT6E3M2,
+    ONNX_LIGHT_ELEMENT_TYPES(ONNX_LIGHT_AS_IN_PROTO)
   };
-  // clang-format on
 
   ONNX_LIGHT_VALUES(1, int64_t, dims)
   ONNX_LIGHT_VALUE(2, int32_t, data_type)

@@ -17,25 +17,6 @@ TensorType ElementType(DType dtype) {
   return number <= UINT8_MAX - kFirstMap ? static_cast<TensorType>(number) : TensorType::kUndefined;
 }
 
-// The value of `type` whose innermost tensors have `shape`, and whose outermost sequence has `length`.
-Value Build(TensorType type, std::optional<Shape> shape, Dim length, Arena& arena) {
-  const uint64_t level = static_cast<uint64_t>(type) & UINT8_MAX;
-  const auto outermost = static_cast<TensorType>(level);
-  if (type == TensorType::kUndefined && !shape) return {};
-  if (level < kFirstContainer || outermost == TensorType::kSparse) {
-    Value tensor = level < kFirstContainer
-                       ? Value::Tensor(static_cast<DType>(level))
-                       : Value::Tensor(static_cast<DType>(ItemType(type)), ValueKind::kSparseTensor);
-    if (shape) tensor.adopt_shape(Value::Tensor({}, *shape, arena).shape());
-    return tensor;
-  }
-  const Value item = Build(ItemType(type), shape, Dim::Unknown(), arena);
-  if (level >= kFirstMap) return Value::Map(static_cast<DType>(level - kFirstMap), item, arena);
-  if (outermost == TensorType::kSequence) return Value::Sequence(item, length, arena);
-  if (outermost == TensorType::kOptional) return Value::Optional(item, Dim::Unknown(), arena);
-  throw std::invalid_argument(Text(static_cast<uint64_t>(type), " is no TensorType"));
-}
-
 bool IsContainer(const Value& value) {
   return value.kind() == ValueKind::kSequence || value.kind() == ValueKind::kOptional ||
          value.kind() == ValueKind::kMap;
@@ -61,8 +42,26 @@ TensorType PublicType(const Value& value) {
   }
 }
 
+Value ValueOfPublicType(TensorType type, std::optional<Shape> shape, Dim length, Arena& arena) {
+  const uint64_t level = static_cast<uint64_t>(type) & UINT8_MAX;
+  const auto outermost = static_cast<TensorType>(level);
+  if (type == TensorType::kUndefined && !shape) return {};
+  if (level < kFirstContainer || outermost == TensorType::kSparse) {
+    Value tensor = level < kFirstContainer
+                       ? Value::Tensor(static_cast<DType>(level))
+                       : Value::Tensor(static_cast<DType>(ItemType(type)), ValueKind::kSparseTensor);
+    if (shape) tensor.adopt_shape(Value::Tensor({}, *shape, arena).shape());
+    return tensor;
+  }
+  const Value item = ValueOfPublicType(ItemType(type), shape, Dim::Unknown(), arena);
+  if (level >= kFirstMap) return Value::Map(static_cast<DType>(level - kFirstMap), item, arena);
+  if (outermost == TensorType::kSequence) return Value::Sequence(item, length, arena);
+  if (outermost == TensorType::kOptional) return Value::Optional(item, Dim::Unknown(), arena);
+  throw std::invalid_argument(Text(static_cast<uint64_t>(type), " is no TensorType"));
+}
+
 Value ValueOfPublicType(TensorType type, Arena& arena) {
-  return Build(type, std::nullopt, Dim::Unknown(), arena);
+  return ValueOfPublicType(type, std::nullopt, Dim::Unknown(), arena);
 }
 
 OptimDim PublicDim(Dim dim, TypeWriter& types) {
@@ -98,7 +97,8 @@ Value ValueOfPublicTensor(const OptimTensor& tensor, Arena& arena,
   Dims dims;
   for (const OptimDim& dim : inner.Dims()) dims.push_back(read(dim));
   const Dim length = is_container && tensor.Shape().Rank() == 1 ? read(tensor.Shape()[0]) : Dim::Unknown();
-  return Build(tensor.Dtype(), inner.HasRank() ? std::optional(dims.span()) : std::nullopt, length, arena);
+  return ValueOfPublicType(tensor.Dtype(), inner.HasRank() ? std::optional(dims.span()) : std::nullopt,
+                           length, arena);
 }
 
 Settings SettingsFor(const onnx_optim::InferenceOptions& options) {
@@ -107,15 +107,13 @@ Settings SettingsFor(const onnx_optim::InferenceOptions& options) {
   settings.strict = options.strict_mode;
   settings.trust_declared = options.trust_declared;
   settings.trust_defaults = options.trust_defaults;
-  settings.assumptions = options.assume;
-  settings.values = {options.values.begin(), options.values.end()};
   for (const auto& [name, dim] : options.dims) settings.dims[name] = SettingFor(dim);
   for (const auto& [name, shape] : options.input_shapes) {
     if (!shape.HasRank()) throw std::invalid_argument(Text("the shape for input '", name, "' has no rank"));
     std::vector<DimSetting>& dims = settings.input_shapes[name];
     for (const OptimDim& dim : shape.Dims()) dims.push_back(SettingFor(dim));
   }
-  settings.find_user_rule = FindRegisteredRule;
+  settings.registry = RegistryWith(options.rules);
   return settings;
 }
 

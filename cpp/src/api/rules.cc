@@ -1,10 +1,8 @@
 #include "onnx_light/onnx_optim/rules.h"
 
-#include <mutex>
-
 #include "api/conversions.h"
+#include "api/rule_values.h"
 #include "api/symbolic_dims.h"
-#include "proto/fields.h"
 
 namespace onnx_light::onnx_optim {
 namespace {
@@ -17,108 +15,133 @@ std::vector<Item> ToVector(const List& items) {
   return std::vector<Item>(items.begin(), items.end());
 }
 
-class RuleBook {
+RuleTensor Described(const core::Value& value) {
+  RuleTensor tensor;
+  tensor.dtype = PublicType(value);
+  if (value.has_rank()) tensor.shape = Outer(value.shape());
+  if (!value.has_contents()) return tensor;
+  if (IsFloat(value.dtype())) {
+    tensor.floats = core::NumbersOf(value.contents());
+  } else {
+    tensor.contents = Outer(value.contents());
+  }
+  return tensor;
+}
+
+// Its methods are virtual so that a rule from another shared library runs this copy of the core.
+class Context final : public RuleContext {
  public:
-  static RuleBook& Global() {
-    static auto* const book = new RuleBook;  // threads may still infer while the process exits
-    return *book;
+  explicit Context(core::OpContext& op) : op_(op) {}
+
+  int64_t Opset() const override { return op_.opset(); }
+  size_t InputCount() const override { return static_cast<size_t>(op_.input_count()); }
+  size_t OutputCount() const override { return static_cast<size_t>(op_.output_count()); }
+  bool HasInput(size_t index) const override { return op_.has_input(Position(index)); }
+
+  RuleTensor Input(size_t index) const override { return Described(op_.input(Position(index))); }
+  SymbolicDim Dim(size_t input, int64_t axis) const override {
+    return Outer(op_.input(Position(input)).dim(std::max(axis, -core::kMaxRank - 1)));
+  }
+  RuleTensor Item(size_t input) const override { return Described(ItemOf(op_.input(Position(input)))); }
+  SymbolicDim Length(size_t input) const override { return Outer(op_.input(Position(input)).length()); }
+
+  bool HasAttribute(std::string_view name) const override { return op_.has(name); }
+  int64_t Int(std::string_view name, int64_t fallback) const override { return op_.integer(name, fallback); }
+  double Float(std::string_view name, double fallback) const override { return op_.real(name, fallback); }
+  std::string String(std::string_view name, std::string_view fallback) const override {
+    return std::string(op_.text(name, fallback));
+  }
+  std::vector<int64_t> Ints(std::string_view name) const override {
+    return ToVector<int64_t>(op_.ints(name));
+  }
+  std::vector<double> Floats(std::string_view name) const override {
+    return ToVector<double>(op_.reals(name));
+  }
+  std::vector<std::string> Strings(std::string_view name) const override {
+    return ToVector<std::string>(op_.texts(name));
+  }
+  RuleTensor Tensor(std::string_view name) const override { return Described(op_.tensor(name)); }
+  AttributeProto Attribute(std::string_view name) const override {
+    for (const core::proto::Attribute& given : op_.node().attributes) {
+      if (given.name != name) continue;
+      AttributeProto attribute;
+      op_.require(attribute.ParseFromString(std::string(given.bytes)), "attribute '", name, "' is malformed");
+      attribute.set_name(std::string(name));  // inside a function, the bytes are the caller's
+      return attribute;
+    }
+    op_.fail("attribute '", name, "' is missing");
   }
 
-  ShapeRule exchange(std::string_view domain, std::string_view op_type, ShapeRule rule) {
-    const std::lock_guard lock(mutex_);
-    return std::exchange(rules_[Key(core::proto::CanonicalDomain(domain), op_type)], std::move(rule));
+  void SetOutput(size_t index, TensorType dtype, const std::optional<SymbolicShape>& shape) override {
+    set(index, dtype, shape, core::Dim::Unknown());
+  }
+  void SetContents(size_t index, const std::vector<SymbolicDim>& contents) override {
+    SetRuleContents(op_, Position(index), Inner(contents));
+  }
+  void SetSequence(size_t index, TensorType item_dtype, const std::optional<SymbolicShape>& item_shape,
+                   SymbolicDim length) override {
+    set(index, SequenceOf(item_dtype), item_shape, Inner(length));
   }
 
-  ShapeRule find(std::string_view domain, std::string_view op_type) {
-    const std::lock_guard lock(mutex_);
-    const auto found = rules_.find(Key(domain, op_type));
-    return found == rules_.end() ? nullptr : found->second;
+  SymbolicDim Unify(SymbolicDim a, SymbolicDim b) override {
+    return Outer(op_.unify(Inner(a), Inner(b), "dimensions"));
+  }
+  void RequireAtMost(SymbolicDim a, SymbolicDim b) override {
+    op_.require_at_most(Inner(a), Inner(b), "the rule");
+  }
+  SymbolicShape Broadcast(const SymbolicShape& a, const SymbolicShape& b) override {
+    return Outer(op_.broadcast(Inner(a), Inner(b)));
+  }
+  SymbolicDim NewCount(SymbolicDim at_most) override { return Outer(op_.new_count(Inner(at_most))); }
+  void AssumeAtMost(SymbolicDim a, SymbolicDim b) override {
+    op_.assume(Inner(b) - Inner(a), core::Interval::AtLeast(0));
   }
 
  private:
-  using Key = std::pair<std::string, std::string>;
+  void set(size_t index, TensorType dtype, const std::optional<SymbolicShape>& shape, core::Dim length) {
+    const core::Dims dims = shape ? Inner(*shape) : core::Dims();
+    op_.set_output(Position(index),
+                   core::ValueOfPublicType(dtype, shape ? std::optional(dims.span()) : std::nullopt, length,
+                                           op_.arena()));
+  }
 
-  std::mutex mutex_;
-  std::map<Key, ShapeRule> rules_;
+  core::OpContext& op_;
 };
+
+struct Adapter {
+  void operator()(core::OpContext& op) const {
+    Context context(op);
+    rule(context);
+  }
+
+  ShapeRule rule;
+};
+
+core::Registration RegistrationOf(const RuleRegistry::Entry& entry) {
+  return {entry.domain, entry.op_type, entry.since,
+          entry.rule ? core::UserRule(Adapter{entry.rule}) : nullptr};
+}
 
 }  // namespace
 
-int64_t RuleContext::Opset() const { return op_.opset(); }
-size_t RuleContext::InputCount() const { return static_cast<size_t>(op_.input_count()); }
-size_t RuleContext::OutputCount() const { return static_cast<size_t>(op_.output_count()); }
-bool RuleContext::HasInput(size_t index) const { return op_.has_input(Position(index)); }
-TensorType RuleContext::Dtype(size_t input) const { return PublicType(op_.input(Position(input))); }
-
-std::optional<SymbolicShape> RuleContext::Shape(size_t input) const {
-  const core::Value& value = op_.input(Position(input));
-  return value.has_rank() ? std::optional(Outer(value.shape())) : std::nullopt;
-}
-
-SymbolicDim RuleContext::Dim(size_t input, int64_t axis) const {
-  return Outer(op_.input(Position(input)).dim(std::max(axis, -core::kMaxRank - 1)));
-}
-
-std::optional<std::vector<SymbolicDim>> RuleContext::Contents(size_t input) const {
-  const core::Value& value = op_.input(Position(input));
-  return value.has_contents() && IsIndexType(value.dtype()) ? std::optional(Outer(value.contents()))
-                                                            : std::nullopt;
-}
-
-bool RuleContext::HasAttribute(std::string_view name) const { return op_.has(name); }
-int64_t RuleContext::Int(std::string_view name, int64_t fallback) const {
-  return op_.integer(name, fallback);
-}
-double RuleContext::Float(std::string_view name, double fallback) const { return op_.real(name, fallback); }
-std::string RuleContext::String(std::string_view name, std::string_view fallback) const {
-  return std::string(op_.text(name, fallback));
-}
-std::vector<int64_t> RuleContext::Ints(std::string_view name) const {
-  return ToVector<int64_t>(op_.ints(name));
-}
-std::vector<double> RuleContext::Floats(std::string_view name) const {
-  return ToVector<double>(op_.reals(name));
-}
-std::vector<std::string> RuleContext::Strings(std::string_view name) const {
-  return ToVector<std::string>(op_.texts(name));
-}
-
-void RuleContext::SetOutput(size_t index, TensorType dtype, const std::optional<SymbolicShape>& shape) {
-  core::Value value = core::ValueOfPublicType(dtype, op_.arena());
-  if (shape) {
-    if (value.kind() == core::ValueKind::kUnknown) value = core::Value::Tensor({});
-    op_.require(value.is_tensor(), "the rule gives a shape to a ", TypeName(value));
-    core::Output(value, op_.arena()).set_shape(Inner(*shape));
-  }
-  op_.set_output(Position(index), value);
-}
-
-SymbolicDim RuleContext::Unify(SymbolicDim a, SymbolicDim b) {
-  return Outer(op_.unify(Inner(a), Inner(b), "dimensions"));
-}
-void RuleContext::RequireAtMost(SymbolicDim a, SymbolicDim b) {
-  op_.require_at_most(Inner(a), Inner(b), "the rule");
-}
-SymbolicShape RuleContext::Broadcast(const SymbolicShape& a, const SymbolicShape& b) {
-  return Outer(op_.broadcast(Inner(a), Inner(b)));
-}
-SymbolicDim RuleContext::NewCount(SymbolicDim at_most) { return Outer(op_.new_count(Inner(at_most))); }
-
-ShapeRule RegisterRule(std::string_view domain, std::string_view op_type, ShapeRule rule) {
-  return RuleBook::Global().exchange(domain, op_type, std::move(rule));
+ShapeRule RegisterRule(std::string_view domain, std::string_view op_type, ShapeRule rule, int64_t since) {
+  const core::UserRule replaced = core::Registry::Register(
+      RegistrationOf({std::string(domain), std::string(op_type), std::move(rule), since}));
+  const auto* adapter = replaced.target<Adapter>();
+  return adapter ? adapter->rule : nullptr;
 }
 
 }  // namespace onnx_light::onnx_optim
 
 namespace onnx_light::core {
 
-UserRule FindRegisteredRule(const OperatorQuery& query) {
-  onnx_optim::ShapeRule rule = onnx_optim::RuleBook::Global().find(query.domain, query.op_type);
-  if (!rule) return nullptr;
-  return [rule = std::move(rule)](OpContext& op) {
-    onnx_optim::RuleContext context(op);
-    rule(context);
-  };
+std::shared_ptr<const Registry> RegistryWith(const onnx_optim::RuleRegistry& rules) {
+  std::shared_ptr<const Registry> current = Registry::Current();
+  if (rules.Entries().empty()) return current;
+  std::vector<Registration> changes;
+  changes.reserve(rules.Entries().size());
+  for (const auto& entry : rules.Entries()) changes.push_back(onnx_optim::RegistrationOf(entry));
+  return std::make_shared<const Registry>(current.get(), std::move(changes));
 }
 
 }  // namespace onnx_light::core

@@ -1,13 +1,13 @@
 #include "onnx_light/onnx_optim/shapes/shape_traditionalml.h"
 
-#include "api/node_by_node.h"
+#include "api/named_values.h"
 
 namespace onnx_light::onnx_optim::shapes::traditionalml {
 namespace {
 
 void Compute(const char* op_type, ShapesContext& ctx, const NodeProto& node,
              const std::vector<std::string>& inputs) {
-  core::NodeByNode::Of(ctx).infer_ml(op_type, node.SerializeAsString(), inputs);
+  core::NamedValues::Of(ctx).infer_ml(op_type, node.SerializeAsString(), inputs);
 }
 
 // No value goes by a null name.

@@ -1,18 +1,19 @@
 #include "onnx_light/onnx_optim/shapes/shapes_context.h"
 
-#include "api/node_by_node.h"
+#include "api/named_values.h"
 
 namespace onnx_light::onnx_optim::shapes {
 
-using core::NodeByNode;
+using core::NamedValues;
 
-ShapesContext::ShapesContext() : values_(std::make_unique<NodeByNode>()) {}
+ShapesContext::ShapesContext() : values_(std::make_unique<NamedValues>()) {}
 ShapesContext::ShapesContext(const ShapesContext& other)
-    : values_(std::make_unique<NodeByNode>(*other.values_)) {}
+    : values_(std::make_unique<NamedValues>(*other.values_)) {}
 ShapesContext::~ShapesContext() = default;
 
 ShapesContext& ShapesContext::operator=(const ShapesContext& other) {
-  if (this != &other) values_ = std::make_unique<NodeByNode>(*other.values_);
+  values_->require_idle();
+  if (this != &other) values_ = std::make_unique<NamedValues>(*other.values_);
   return *this;
 }
 
@@ -26,8 +27,10 @@ void ShapesContext::SetOpsetVersion(const std::string& domain, int64_t version) 
   values_->set_opset(domain, version);
 }
 
-void ShapesContext::ComputeShapeNode(const NodeProto& node) {
-  values_->infer(node.SerializeAsString(), core::SettingsFor({}));
+void ShapesContext::ComputeShapeNode(const NodeProto& node, const RuleRegistry& rules) {
+  core::Settings settings;
+  settings.registry = core::RegistryWith(rules);
+  values_->infer(node.SerializeAsString(), std::move(settings));
 }
 
 void ShapesContext::ComputeShapeModel(const ModelProto& model, const InferenceOptions& options) {
@@ -35,7 +38,8 @@ void ShapesContext::ComputeShapeModel(const ModelProto& model, const InferenceOp
 }
 
 void ShapesContext::ComputeShapeModel(std::string_view model_bytes, const InferenceOptions& options) {
-  values_ = std::make_unique<NodeByNode>(model_bytes, core::SettingsFor(options));
+  values_->require_idle();
+  values_ = std::make_unique<NamedValues>(model_bytes, core::SettingsFor(options));
 }
 
 }  // namespace onnx_light::onnx_optim::shapes

@@ -73,6 +73,14 @@ class HashTable {
     return slot.item;
   }
 
+  // In an order that differs from run to run.
+  template <class Use>
+  void for_each(Use use) const {
+    for (const Slot& slot : slots_) {
+      if (slot.item) use(*slot.item);
+    }
+  }
+
   // Starts loading the place of `hash`, which in a large table is not in the cache.
   void prefetch(uint64_t hash) const { Prefetch(slots_.data() + home(hash)); }
 

@@ -130,27 +130,27 @@ Dim Checked(Dim result, Dim a, Dim b) {
   throw std::runtime_error("the arithmetic overflows 64 bits");
 }
 
-Dim Lower(Span<Instruction> steps, const std::function<Dim(std::string_view)>& value_of) {
+Dim Lower(Span<Step> steps, const std::function<Dim(std::string_view)>& value_of) {
   SmallVector<Fraction> stack;
   const auto replace = [&](int64_t count, Fraction result) {
     stack.resize(stack.size() - count);
     stack.push_back(result);
   };
-  for (const Instruction& step : steps) {
+  for (const Step& step : steps) {
     switch (step.kind) {
-      case Instruction::kNumber:
+      case Step::kNumber:
         stack.push_back({step.number});
         break;
-      case Instruction::kName:
+      case Step::kName:
         stack.push_back({value_of(step.name)});
         break;
-      case Instruction::kUnary:
+      case Step::kUnary:
         if (step.unary() == UnaryOpKind::USub) replace(1, Negated(stack[-1]));
         break;
-      case Instruction::kBinary:
+      case Step::kBinary:
         replace(2, Apply(step.binary(), stack[-2], stack[-1]));
         break;
-      case Instruction::kCall:
+      case Step::kCall:
         replace(step.number, ApplyFunction(step.name, stack.span().last(step.number)));
         break;
     }
@@ -158,13 +158,13 @@ Dim Lower(Span<Instruction> steps, const std::function<Dim(std::string_view)>& v
   return Whole(stack[0]);
 }
 
-Dim Lower(Span<Instruction> steps, DimTable& table) {
+Dim Lower(Span<Step> steps, DimTable& table) {
   return Lower(steps, [&](std::string_view name) { return table.symbol(name); });
 }
 
 std::optional<Dim> ParseDim(std::string_view text, DimTable& table) {
   try {
-    return Lower(ParseInstructions(text), table);
+    return Lower(ParseSteps(text), table);
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }

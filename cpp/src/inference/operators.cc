@@ -2,11 +2,11 @@
 
 #include "base/printable.h"
 #include "onnx_light/errors.h"
-#include "rules/registry.h"
 
 namespace onnx_light::core {
 namespace {
 
+constexpr int64_t kMaxImports = 1000;
 constexpr int kUnvisited = 0;
 constexpr int kVisiting = -1;
 
@@ -88,24 +88,30 @@ int64_t OperatorTable::version_of(std::string_view domain) const {
 
 const Operator& OperatorTable::add(const proto::Node& node, uint64_t hash, Arena& arena) {
   Operator op{node.domain, node.op_type, node.overload, version_of(node.domain)};
-  const Registry::Match builtin = Registry::Builtin().find(node.domain, node.op_type, op.opset);
-  const proto::Function* function = builtin.rule ? nullptr : library_.find(node);
-  const auto& find_user_rule = library_.settings().find_user_rule;
-  UserRule user_rule;
-  if (find_user_rule)
-    user_rule = find_user_rule(
-        {op.domain, op.op_type, op.opset, builtin.rule || function, library_.settings().check_type});
-
-  if (user_rule) {
-    op.user_rule = library_.keep(std::move(user_rule));
-  } else if (function) {
-    op.function = function;
-    op.function_operators = &library_.operators_of(*function, outer_.empty() ? opsets_ : outer_);
-  } else {
-    op.rule = builtin.rule;
-    op.schema = builtin.schema;
+  const Settings& settings = library_.settings();
+  const Registry& registry = settings.registry ? *settings.registry : Registry::Builtin();
+  const Registry::Match match = registry.find(op.domain, op.op_type, op.opset);
+  if (match.rule || match.user_rule) {
+    op.rule = match.rule;
+    op.user_rule = match.user_rule;
+    op.schema = match.schema;
+  } else if ((op.function = library_.find(node))) {
+    op.function_operators = &library_.operators_of(*op.function, outer_.empty() ? opsets_ : outer_);
+  } else if (settings.find_missing_rule) {
+    UserRule rule = settings.find_missing_rule({op.domain, op.op_type, op.opset, settings.check_type});
+    if (rule) op.user_rule = library_.keep(std::move(rule));
   }
   return *seen_.find_or_add(hash, [](const Operator&) { return false; }, [&] { return arena.make(op); });
+}
+
+void CheckVersions(Span<proto::Opset> opsets) {
+  if (opsets.size() > kMaxImports)
+    throw InvalidModel(Text(opsets.size(), " opsets are imported, and the limit is ", kMaxImports));
+  for (const proto::Opset& opset : opsets) {
+    if (opset.version >= 0 && opset.version <= INT32_MAX) continue;
+    throw InferenceError(Text("opset ", opset.version, " of domain '", Printable(opset.domain),
+                              "' is out of supported range"));
+  }
 }
 
 void CheckArity(const Schema& schema, const proto::Node& node) {

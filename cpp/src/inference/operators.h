@@ -76,6 +76,8 @@ class OperatorTable {
   HashTable<const Operator> seen_;
 };
 
+// Throws InvalidModel for too many imports, and InferenceError for a version that is out of range.
+void CheckVersions(Span<proto::Opset> opsets);
 // Throws InferenceError if the node has too few or too many inputs or outputs.
 void CheckArity(const Schema& schema, const proto::Node& node);
 inline bool HasUsualArity(const Schema& schema, const proto::Node& node) {

@@ -7,26 +7,19 @@
 #include <variant>
 #include <vector>
 
-#include "values/op_context.h"
+#include "rules/registry.h"
 
 namespace onnx_light::core {
-
-// A rule from outside the library. An InferenceError that it throws makes the node a bad one; any
-// other exception ends the inference.
-using UserRule = std::function<void(OpContext&)>;
 
 struct OperatorQuery {
   std::string_view domain;
   std::string_view op_type;
   int64_t opset;
-  bool is_known;  // as a built-in operator or a local function
   bool check_type;
 };
 
 // A number, a name, or with an empty name an unnamed dim.
 using DimSetting = std::variant<int64_t, std::string>;
-
-using Element = std::variant<int64_t, double>;
 
 struct Settings {
   bool check_type = false;
@@ -42,16 +35,14 @@ struct Settings {
   // These change the inputs before anything is inferred: first whole shapes, then dims by name.
   std::map<std::string, std::vector<DimSetting>, std::less<>> input_shapes;
   std::map<std::string, DimSetting, std::less<>> dims;
-  // Conditions on the input dims, and the elements of small inputs. What rests on them is never written.
-  std::vector<std::string> assumptions;
-  std::map<std::string, std::vector<Element>, std::less<>> values;
-  // Asked once for each operator of a model. A rule that it returns takes precedence.
-  std::function<UserRule(const OperatorQuery&)> find_user_rule;
+  // Null for the built-in rules alone.
+  std::shared_ptr<const Registry> registry;
+  // Asked once for each operator that has neither a rule nor a function.
+  std::function<UserRule(const OperatorQuery&)> find_missing_rule;
   ExternalReader read_external;
   // Called every so many nodes. What it throws ends the inference.
   std::function<void()> poll;
 
-  bool assumes() const { return !assumptions.empty() || !values.empty(); }
   bool changes_inputs() const { return !dims.empty() || !input_shapes.empty(); }
 };
 

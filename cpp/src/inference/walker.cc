@@ -2,7 +2,6 @@
 
 #include "inference/walker.h"
 
-#include "base/printable.h"
 #include "inference/budget.h"
 #include "onnx_light/errors.h"
 
@@ -11,7 +10,6 @@ namespace {
 
 constexpr uint64_t kFreeMemory = 256 << 20;
 constexpr uint64_t kMemoryPerByte = 64;
-constexpr int64_t kMaxImports = 1000;
 
 // Counts the graphs that the walk is inside. A function can reach itself in ways that no look at its
 // body shows, such as through a graph that it gets as an attribute.
@@ -42,16 +40,6 @@ size_t BytesOfInstance(const proto::Graph& graph, int64_t output_count) {
   // Its table has a few places for each value.
   const auto slots = static_cast<size_t>(SlotCount(graph) + output_count + 8);
   return sizeof(Scope) + slots * (sizeof(Slot) + 48) + static_cast<size_t>(graph.nodes.size()) * sizeof(Step);
-}
-
-void CheckVersions(Span<proto::Opset> opsets) {
-  if (opsets.size() > kMaxImports)
-    throw InvalidModel(Text(opsets.size(), " opsets are imported, and the limit is ", kMaxImports));
-  for (const proto::Opset& opset : opsets) {
-    if (opset.version >= 0 && opset.version <= INT32_MAX) continue;
-    throw InferenceError(Text("opset ", opset.version, " of domain '", Printable(opset.domain),
-                              "' is out of supported range"));
-  }
 }
 
 void AttachDeclarations(const proto::Graph& graph, Scope& scope) {
@@ -88,8 +76,15 @@ void Walker::allow_nodes(int64_t count) { visits_left_ += kVisitsPerNode * count
 
 void Walker::allow_bytes(size_t size) {
   allow_nodes(WorkOfBytes(size));
-  workspace_.arena().set_limit(
-      static_cast<size_t>(std::min<uint64_t>(kFreeMemory + kMemoryPerByte * size, SIZE_MAX / 2)));
+  const uint64_t limit = workspace_.arena().bytes_used() + kFreeMemory + kMemoryPerByte * size;
+  workspace_.arena().set_limit(static_cast<size_t>(std::min<uint64_t>(limit, SIZE_MAX / 2)));
+}
+
+void Walker::renew_allowance(int64_t nodes, size_t bytes) {
+  visits_left_ = kFreeVisits;
+  instance_bytes_ = 0;
+  allow_nodes(nodes);
+  allow_bytes(bytes);
 }
 
 void Walker::spend(const Scope& scope, int64_t work) {
@@ -150,7 +145,7 @@ void Walker::add_default(Scope& scope, Slot& input, const Value& stored, bool is
 }
 
 const Scope& Walker::infer_main(const proto::Graph& graph, int64_t ir_version) {
-  main_ = std::make_unique<Scope>(new_scope());
+  main_ = std::make_unique<Scope>(Frame{&operators_, nullptr, {}}, nullptr, nullptr);
   Scope& scope = *main_;
   scope.graph = &graph;
   scope.runs = 1;
@@ -164,8 +159,6 @@ const Scope& Walker::infer_main(const proto::Graph& graph, int64_t ir_version) {
       scope.errors.push_back(Text("input '", input.name, "' has no element type"));
   }
   add_initializers(scope, settings_.trust_defaults.value_or(ir_version > 0 && ir_version < 4));
-  if (settings_.assumes()) assumptions_ = Assumptions(settings_, scope, workspace_);
-  scope.facts = assumptions_.facts();
   infer_nodes(scope);
   return scope;
 }

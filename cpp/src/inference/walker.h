@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "inference/assumptions.h"
 #include "inference/declarations.h"
 #include "onnx_light/errors.h"
 
@@ -24,14 +23,12 @@ class Walker {
   void allow_nodes(int64_t count);
   // Allows work, and limits memory, in proportion to a file's size.
   void allow_bytes(size_t size);
+  // Both, in place of what is left of earlier allowances.
+  void renew_allowance(int64_t nodes, size_t bytes);
 
   // Infers the main graph. Bad nodes are listed in the scope's errors.
   const Scope& infer_main(const proto::Graph& graph, int64_t ir_version);
 
-  // For inferring one node at a time: a scope that starts empty and has the model's opsets.
-  Scope new_scope() { return Scope({&operators_, nullptr, {}}, nullptr, nullptr); }
-  // Adds a value to it, giving symbols to what is open.
-  Slot& define(Scope& scope, std::string_view name, Value value);
   // Infers a node whose inputs are in `scope`. `outputs` has a slot for each of the node's.
   void infer_node(const proto::Node& node, Scope& scope, Slot* outputs);
   // The outputs of a function for these inputs; null stands for an omitted one.
@@ -39,9 +36,8 @@ class Walker {
                           Span<const Value*> inputs, Span<proto::Attribute> arguments, const Facts* facts);
 
   Workspace& workspace() { return workspace_; }
-  OperatorTable& operators() { return operators_; }
+  const Workspace& workspace() const { return workspace_; }
   const Declarations& declarations() const { return declarations_; }
-  const Assumptions& assumptions() const { return assumptions_; }
 
  private:
   class NodeRun;
@@ -50,6 +46,8 @@ class Walker {
   GraphOutcome infer_body(Scope& scope, Span<const Value*> inputs);
   GraphOutcome infer_subgraph(Scope& scope, Span<Value> inputs);
 
+  // Adds an input, giving symbols to what is open.
+  Slot& define(Scope& scope, std::string_view name, Value value);
   void add_initializers(Scope& scope, bool trusts_defaults);
   void add_default(Scope& scope, Slot& input, const Value& stored, bool is_trusted);
   // Throws InvalidModel once subgraphs and functions have used up the allowance.
@@ -62,7 +60,6 @@ class Walker {
   const Settings& settings_;
   Workspace workspace_;
   Declarations declarations_;
-  Assumptions assumptions_;
   FunctionLibrary library_;
   OperatorTable operators_;
   std::unique_ptr<Scope> main_;

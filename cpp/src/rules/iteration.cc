@@ -54,8 +54,9 @@ Dim Iteration::at_trip(Dim dim, Dim trip) const { return Replace(dim, *AsSymbol(
 // Whether something other than the index makes it vary.
 bool Iteration::has_own_symbol(Dim dim) const {
   bool found = false;
-  ForEachAnonymousSymbol(
-      dim, [&](const Atom& symbol) { found |= symbol.id >= first_id_ && symbol.dim() != index_; });
+  if (varies(dim))
+    ForEachSymbol(dim,
+                  [&](const Atom& symbol) { found |= symbol.id >= first_id_ && symbol.dim() != index_; });
   return found;
 }
 

@@ -1,6 +1,9 @@
 #include "rules/registry.h"
 
+#include <mutex>
 #include <tuple>
+
+#include "proto/fields.h"
 
 namespace onnx_light::core {
 namespace {
@@ -17,6 +20,28 @@ const Version* Newest(Span<Version> versions, int64_t opset) {
   }
   return nullptr;
 }
+
+// Users' entries come last, where Newest looks first.
+bool Precedes(const Registry::Entry& a, const Registry::Entry& b) {
+  return std::tuple(a.domain, a.op_type, !a.rule, a.since) <
+         std::tuple(b.domain, b.op_type, !b.rule, b.since);
+}
+
+Registry::Entry EntryFor(Registration registration) {
+  registration.domain = std::string(proto::CanonicalDomain(registration.domain));
+  const auto user = std::make_shared<const Registration>(std::move(registration));
+  return {user->domain, user->op_type, user->since, nullptr, user};
+}
+
+struct ProcessRules {
+  static ProcessRules& Get() {
+    static auto* const rules = new ProcessRules;  // threads may still infer while the process exits
+    return *rules;
+  }
+
+  std::mutex mutex;
+  std::shared_ptr<const Registry> registry;
+};
 
 }  // namespace
 
@@ -54,9 +79,28 @@ Registry::Registry() {
   RegisterTrainingRules(*this);
   RegisterVisionRules(*this);
 
-  std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
-    return std::tie(a.domain, a.op_type, a.since) < std::tie(b.domain, b.op_type, b.since);
-  });
+  std::sort(entries_.begin(), entries_.end(), Precedes);
+  index();
+}
+
+Registry::Registry(const Registry* base, std::vector<Registration> changes)
+    : entries_((base ? *base : Builtin()).entries_) {
+  for (Registration& change : changes) {
+    Entry entry = EntryFor(std::move(change));
+    const auto [first, end] = std::equal_range(entries_.begin(), entries_.end(), entry, Precedes);
+    const auto place = entries_.erase(first, end);
+    if (entry.user->rule) entries_.insert(place, std::move(entry));
+  }
+  index();
+}
+
+Registry::Registry(Entry only) : entries_{std::move(only)} { index(); }
+
+std::shared_ptr<const Registry> Registry::Of(Registration registration) {
+  return std::shared_ptr<const Registry>(new Registry(EntryFor(std::move(registration))));
+}
+
+void Registry::index() {
   using Name = std::pair<std::string_view, std::string_view>;
   const Span<Schema> schemas = AllSchemas();
   const Entry* end = entries_.data() + entries_.size();
@@ -80,12 +124,35 @@ const Registry& Registry::Builtin() {
   return registry;
 }
 
+std::shared_ptr<const Registry> Registry::Current() {
+  ProcessRules& process = ProcessRules::Get();
+  const std::lock_guard lock(process.mutex);
+  return process.registry;
+}
+
+UserRule Registry::Register(Registration registration) {
+  ProcessRules& process = ProcessRules::Get();
+  const Entry wanted = EntryFor({registration.domain, registration.op_type, registration.since, nullptr});
+  // It outlives the lock, since destroying a rule runs a user's code.
+  std::shared_ptr<const Registry> old;
+  {
+    const std::lock_guard lock(process.mutex);
+    old = process.registry;
+    process.registry = std::make_shared<const Registry>(old.get(), std::vector{std::move(registration)});
+  }
+  if (!old) return nullptr;
+  const auto [first, end] = std::equal_range(old->entries_.begin(), old->entries_.end(), wanted, Precedes);
+  return first == end ? nullptr : first->user->rule;
+}
+
 Registry::Match Registry::find(std::string_view domain, std::string_view op_type, int64_t opset) const {
   const Operator* op = operators_.find(HashOperator(domain, op_type), [&](const Operator& other) {
     return other.rules[0].op_type == op_type && other.rules[0].domain == domain;
   });
   const Entry* entry = op ? Newest(op->rules, opset) : nullptr;
-  return entry ? Match{entry->rule, Newest(op->schemas, opset)} : Match{};
+  if (!entry) return {};
+  return entry->user ? Match{nullptr, nullptr, &entry->user->rule}
+                     : Match{entry->rule, Newest(op->schemas, opset)};
 }
 
 }  // namespace onnx_light::core

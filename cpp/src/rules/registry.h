@@ -1,6 +1,8 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "values/op_context.h"
@@ -15,6 +17,19 @@ struct Since {
   int64_t opset;
 };
 
+// A rule from outside the library. An InferenceError that it throws makes the node a bad one; any
+// other exception ends the inference.
+using UserRule = std::function<void(OpContext&)>;
+
+struct Registration {
+  std::string domain;
+  std::string op_type;
+  int64_t since;
+  UserRule rule;  // null takes the registration back
+};
+
+// Built-in and users' rules, by domain, operator and opset. From its first opset on, a user's rule hides
+// the built-in ones. A registry never changes, so an inference keeps the one that it began with.
 class Registry {
  public:
   struct Entry {
@@ -22,6 +37,7 @@ class Registry {
     std::string_view op_type;
     int64_t since;
     Rule rule;
+    std::shared_ptr<const Registration> user = nullptr;  // in place of `rule`
   };
 
   class Domain {
@@ -38,9 +54,19 @@ class Registry {
   struct Match {
     Rule rule = nullptr;
     const Schema* schema = nullptr;
+    const UserRule* user_rule = nullptr;
   };
 
   static const Registry& Builtin();
+  // With the rules that are registered for the whole process; null until there has been one.
+  static std::shared_ptr<const Registry> Current();
+  // Changes that one, and returns the rule that had the same domain, operator and first opset.
+  static UserRule Register(Registration registration);
+
+  // Has no other rule.
+  static std::shared_ptr<const Registry> Of(Registration registration);
+  // Those of `base`, or for null the built-in ones, with these changes.
+  Registry(const Registry* base, std::vector<Registration> changes);
 
   Domain domain(std::string_view name) { return {*this, name}; }
   Match find(std::string_view domain, std::string_view op_type, int64_t opset) const;
@@ -54,6 +80,8 @@ class Registry {
   };
 
   Registry();
+  explicit Registry(Entry only);
+  void index();
 
   std::vector<Entry> entries_;
   Arena arena_;

@@ -151,11 +151,10 @@ Dim Product(Span<Dim> factors) {
   Dim number = 1;
   Dim formula = 1;
   for (const Dim factor : factors) {
-    if (factor == 1) continue;
     Dim& product = factor.is_int() ? number : formula;
     product = product * factor;
   }
-  return formula == 1 ? number : number * formula;
+  return number * formula;
 }
 
 int64_t CoefficientGcd(Dim dim) {

@@ -48,6 +48,7 @@ class DimTable {
   DimTable& operator=(const DimTable&) = delete;
 
   Arena& arena() { return arena_; }
+  const Arena& arena() const { return arena_; }
   const Limits& limits() const { return limits_; }
   // Whether some formula has met the limits, as opposed to an overflow or a division by zero.
   bool outgrown() const { return outgrown_; }
@@ -71,6 +72,11 @@ class DimTable {
   void give_name(const Atom& symbol, std::string_view name);
   // Gives each nameless symbol in `dim` a free `unk__N`.
   void name_symbols(Dim dim);
+  // Gives out no `unk__N` that `other` has given out.
+  void continue_names(const DimTable& other) {
+    next_open_name_ = next_count_name_ =
+        std::max({next_open_name_, next_count_name_, other.next_open_name_, other.next_count_name_});
+  }
   // Keeps a name that the file already uses from being given to a kCount symbol.
   void avoid_name(std::string_view name) { avoided_.insert(name); }
 
@@ -100,6 +106,10 @@ class DimTable {
   }
   const Answer* recall(const Key& key) const;
   Answer store(const Key& key, Answer answer);
+  template <class Use>
+  void for_each_answer(Use use) const {
+    memos_.for_each([&](const Memo& memo) { use(memo.key, memo.answer); });
+  }
 
  private:
   struct Memo {

@@ -3,27 +3,13 @@
 #include <cstdint>
 #include <string>
 
+#include "onnx_light/element_types.h"
+
 namespace onnx_light::core {
 
 // TensorProto.DataType. Other numbers pass through untouched.
 enum class DType : int32_t {  // NOLINT(performance-enum-size)
-  kUndefined = 0,
-  kFloat = 1,
-  kUint8 = 2,
-  kInt8 = 3,
-  kUint16 = 4,
-  kInt16 = 5,
-  kInt32 = 6,
-  kInt64 = 7,
-  kString = 8,
-  kBool = 9,
-  kFloat16 = 10,
-  kDouble = 11,
-  kUint32 = 12,
-  kUint64 = 13,
-  kComplex64 = 14,
-  kComplex128 = 15,
-  kBfloat16 = 16,
+  ONNX_LIGHT_ELEMENT_TYPES(ONNX_LIGHT_AS_ENUMERATOR)
 };
 
 // The types that sizes are computed in.

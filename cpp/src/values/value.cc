@@ -69,40 +69,6 @@ void AppendType(std::string& out, const Value& value, bool with_shape) {
 
 }  // namespace
 
-void AppendText(std::string& out, DType dtype) {
-  static constexpr std::string_view kNames[] = {"?",
-                                                "float",
-                                                "uint8",
-                                                "int8",
-                                                "uint16",
-                                                "int16",
-                                                "int32",
-                                                "int64",
-                                                "string",
-                                                "bool",
-                                                "float16",
-                                                "double",
-                                                "uint32",
-                                                "uint64",
-                                                "complex64",
-                                                "complex128",
-                                                "bfloat16",
-                                                "float8e4m3fn",
-                                                "float8e4m3fnuz",
-                                                "float8e5m2",
-                                                "float8e5m2fnuz",
-                                                "uint4",
-                                                "int4",
-                                                "float4e2m1",
-                                                "float8e8m0",
-                                                "uint2",
-                                                "int2",
-                                                "float6e2m3",
-                                                "float6e3m2"};
-  const auto number = static_cast<uint32_t>(dtype);
-  out += number < std::size(kNames) ? std::string(kNames[number]) : Text("type", number);
-}
-
 void Value::RefuseRank(int64_t rank) {
   throw InvalidModel(Text("a tensor has rank ", rank, ", and the limit is ", kMaxRank));
 }

@@ -28,6 +28,9 @@ struct Origin {
   std::string_view value;
   std::string_view problem = {};  // of a bad node
   bool varies = false;            // the size is known to differ from run to run, whatever the file declares
+
+  // Without the views of the model.
+  Origin detached() const { return {cause, nullptr, {}, {}, varies}; }
 };
 
 // What a node needs of its operands in order to run.

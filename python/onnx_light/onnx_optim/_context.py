@@ -6,7 +6,7 @@ import enum
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
 from onnx import ModelProto, NodeProto
 
@@ -18,52 +18,22 @@ _Shape: TypeAlias = tuple[int | str | None, ...] | None
 _GivenShape: TypeAlias = Iterable[SupportsIndex | str | None] | None
 
 
-class TensorType(enum.IntEnum):
-    """A tensor's element type, equal to its number in `onnx.TensorProto`, or the type of a container."""
+class _Members(enum.EnumMeta):
+    if TYPE_CHECKING:  # type checkers cannot see members that the core lists
 
-    kUndefined = 0
-    kFloat = 1
-    kUint8 = 2
-    kInt8 = 3
-    kUint16 = 4
-    kInt16 = 5
-    kInt32 = 6
-    kInt64 = 7
-    kString = 8
-    kBool = 9
-    kFloat16 = 10
-    kDouble = 11
-    kUint32 = 12
-    kUint64 = 13
-    kComplex64 = 14
-    kComplex128 = 15
-    kBfloat16 = 16
-    kFloat8e4m3fn = 17
-    kFloat8e4m3fnuz = 18
-    kFloat8e5m2 = 19
-    kFloat8e5m2fnuz = 20
-    kUint4 = 21
-    kInt4 = 22
-    kFloat4e2m1 = 23
-    kFloat8e8m0 = 24
-    kUint2 = 25
-    kInt2 = 26
-    kFloat6e2m3 = 27
-    kFloat6e3m2 = 28
+        def __getattr__(cls, name: str) -> TensorType: ...
 
-    # The lowest byte is the outermost level of a type, and the next ones are what that holds.
-    kSequence = 0x80
-    kOptional = 0x81
-    kSparse = 0x82
-    kMap = 0xC0
-    kMapInt64Float = kFloat << 8 | kMap | kInt64
-    kMapInt64Double = kDouble << 8 | kMap | kInt64
-    kMapInt64String = kString << 8 | kMap | kInt64
-    kMapStringFloat = kFloat << 8 | kMap | kString
-    kMapStringDouble = kDouble << 8 | kMap | kString
-    kMapStringInt64 = kInt64 << 8 | kMap | kString
-    kSeqMapInt64Float = kMapInt64Float << 8 | kSequence
-    kSeqMapStringFloat = kMapStringFloat << 8 | kSequence
+
+class TensorType(enum.IntEnum, metaclass=_Members):
+    """A tensor's element type, equal to its number in `onnx.TensorProto`, or the type of a container.
+
+    The members are those of the C++ enum. The lowest byte is the outermost level of a type, and the next
+    ones are what that holds.
+    """
+
+    _ignore_ = "member number"
+    for member, number in core.named_types().items():
+        vars()[member] = number
 
     @classmethod
     def _missing_(cls, value: object) -> TensorType | None:
@@ -87,23 +57,6 @@ class TensorType(enum.IntEnum):
         return cls(value << 8 | cls.kMap | key)
 
 
-def _as_dim(dim: SupportsIndex | str | None) -> int | str | None:
-    if dim is None or isinstance(dim, str):
-        return None if dim == "?" else dim
-    if isinstance(dim, bool):
-        raise TypeError("a dim is an integer, a string or None, not a bool")
-    size = operator.index(dim)
-    if size.bit_length() > 63:
-        raise ValueError(f"the dim {size} does not fit in 64 bits")
-    return size
-
-
-def _as_shape(dims: _GivenShape) -> _Shape:
-    if isinstance(dims, str | bytes):
-        raise TypeError(f"a shape is a sequence of dims, not {dims!r}")
-    return None if dims is None else tuple(map(_as_dim, dims))
-
-
 @dataclass(frozen=True, init=False)
 class OptimTensor:
     """What is known of a value. A dim is a number, a formula or None, and a shape without a rank is None.
@@ -118,8 +71,8 @@ class OptimTensor:
 
     def __init__(self, dtype: int, shape: _GivenShape = None, item_shape: _GivenShape = None) -> None:
         object.__setattr__(self, "dtype", TensorType(operator.index(dtype)))
-        object.__setattr__(self, "shape", _as_shape(shape))
-        object.__setattr__(self, "item_shape", _as_shape(item_shape))
+        object.__setattr__(self, "shape", core.checked_shape(shape))
+        object.__setattr__(self, "item_shape", core.checked_shape(item_shape))
 
 
 class ShapesContext:
@@ -172,7 +125,7 @@ class ShapesContext:
         dims: Mapping[str, int | str] | None = None,
         input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     ) -> None:
-        """Replaces the values and the opset versions with those of the model's main graph."""
+        """Replaces the values, the opset versions and the functions with the model's."""
         if not isinstance(model, ModelProto | bytes):
             raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}")
         self._values = core.Values(

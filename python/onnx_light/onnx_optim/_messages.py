@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
@@ -12,6 +12,8 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
 from ._core import shape_inference as core
 
 if TYPE_CHECKING:
+    from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
+
     from ._core import Settings
 
 _Item = TypeVar("_Item")
@@ -157,21 +159,23 @@ def serialize(model: ModelProto) -> bytes:
         return model.SerializeToString()
 
 
-def _reorder(graph: GraphProto, places: list[int]) -> None:
-    entries = list(graph.value_info)  # keeps their ids valid
-    place_of = dict(zip(map(id, entries), places, strict=True))
-    graph.value_info.sort(key=lambda entry: place_of[id(entry)])
-    del graph.value_info[: places.count(-1)]
+def reorder(messages: RepeatedCompositeFieldContainer[Any], places: list[int]) -> None:
+    """Moves each message to its place, and removes those whose place is -1."""
+    held = list(messages)  # keeps their ids valid
+    place_of = dict(zip(map(id, held), places, strict=True))
+    messages.sort(key=lambda message: place_of[id(message)])
+    del messages[: places.count(-1)]
 
 
 def annotate(model: ModelProto, settings: Settings) -> None:
-    """Annotates in place. An error leaves the model as it was.
+    """Annotates in place. An error leaves the model as it was."""
+    if model.HasField("graph"):
+        apply(core.infer_changes(serialize(model), settings), model)
 
-    Only what changes is written, since a message never frees the memory of what it replaces.
-    """
-    if not model.HasField("graph"):
-        return
-    graphs, functions = core.infer_changes(serialize(model), settings)
+
+def apply(changes: core.Changes, model: ModelProto) -> None:
+    """Only what changes is written, since a message never frees the memory of what it replaces."""
+    graphs, functions = changes
     for index, function in functions.items():
         model.functions[index].ParseFromString(function)
     for way, inputs, outputs, kept, added, places in graphs:
@@ -186,7 +190,7 @@ def annotate(model: ModelProto, settings: Settings) -> None:
         del graph.value_info[kept:]
         graph.MergeFromString(added)
         if places:
-            _reorder(graph, places)
+            reorder(graph.value_info, places)
 
 
 def annotated(model: ModelProto, settings: Settings) -> ModelProto:

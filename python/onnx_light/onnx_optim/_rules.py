@@ -16,10 +16,9 @@ from ._core import rules as core
 
 Size = int | Dim
 _Given = SupportsIndex | Dim | None  # None is a size that is not known
+_Dims = Iterable[_Given]
 Rule = Callable[["RuleContext"], None]
 _SomeRule = TypeVar("_SomeRule", bound=Rule)
-
-_rules: dict[tuple[str, str], Rule] = {}
 
 
 class _BrokenConstraint(InferenceError):
@@ -37,9 +36,9 @@ class RuleInput(NamedTuple):
 class RuleContext:
     """What a rule sees of its node. It and its dims can be used only until the rule returns."""
 
-    def __init__(self, call: core.Call, opset: int | None) -> None:
+    def __init__(self, call: core.Call) -> None:
         self._call = call
-        self.opset = opset
+        self.opset = call.opset()
         """The version at which the node's domain is imported, if it is."""
 
     @cached_property
@@ -61,17 +60,25 @@ class RuleContext:
     @cached_property
     def inputs(self) -> list[RuleInput]:
         """Nothing is known of an omitted input, or of one that is no tensor."""
-        return [RuleInput(*(known or (TensorProto.UNDEFINED, None, None))) for known in self._call.inputs()]
+        return [RuleInput(*known) for known in self._call.inputs()]
+
+    def item(self, index: int) -> RuleInput:
+        """What holds for every tensor inside an input that is a sequence, a map or an optional."""
+        return RuleInput(*self._call.item(index))
+
+    def length(self, index: int) -> Size:
+        """The length of an input that is a sequence; 1 or 0 for whether an optional has a value."""
+        return self._call.length(index)
 
     def set_output(
-        self,
-        index: int,
-        dtype: int,
-        shape: Iterable[_Given] | None = None,
-        contents: Iterable[_Given] | None = None,
+        self, index: int, dtype: int, shape: _Dims | None = None, contents: _Dims | None = None
     ) -> None:
         """Describes a tensor. `contents` are for a small one of int32 or int64, such as a shape."""
         self._call.set_output(index, dtype, shape, contents)
+
+    def set_sequence(self, index: int, dtype: int, shape: _Dims | None = None, length: _Given = None) -> None:
+        """Describes a sequence of tensors. A dim that may differ between them is None."""
+        self._call.set_sequence(index, dtype, shape, length)
 
     def input_type(self, index: int) -> TypeProto:
         """The type of any kind of value, with a `dim_param` for each dim that is no number."""
@@ -86,11 +93,19 @@ class RuleContext:
         if not condition:
             raise InferenceError(problem)
 
+    def require_at_most(self, a: _Given, b: _Given) -> None:
+        """States that the node cannot run unless `a <= b`."""
+        self._call.require_at_most(a, b)
+
+    def assume_at_most(self, a: _Given, b: _Given) -> None:
+        """States a bound that holds whenever the node has run, and asks nothing of its inputs."""
+        self._call.assume_at_most(a, b)
+
     def unify(self, a: _Given, b: _Given) -> Size:
         """Returns the simpler of two dims that the node needs to be equal."""
         return self._call.combine("unify", a, b)
 
-    def broadcast(self, a: Iterable[_Given], b: Iterable[_Given]) -> tuple[Size, ...]:
+    def broadcast(self, a: _Dims, b: _Dims) -> tuple[Size, ...]:
         """Returns the shape that two shapes broadcast to, which the node needs them to."""
         return self._call.broadcast(a, b)
 
@@ -105,25 +120,20 @@ class RuleContext:
         return self._call.new_count(at_most)
 
 
-def _key(domain: str, op_type: str) -> tuple[str, str]:
-    return "" if domain == "ai.onnx" else domain, op_type
-
-
-def register_rule(domain: str, op_type: str) -> Callable[[_SomeRule], _SomeRule]:
-    """Makes the decorated function the rule for an operator, in place of any other."""
+def register_rule(domain: str, op_type: str, since: int = 0) -> Callable[[_SomeRule], _SomeRule]:
+    """Makes the decorated function an operator's rule, from the opset `since` up to its next user's rule."""
 
     def register(rule: _SomeRule) -> _SomeRule:
-        _rules[_key(domain, op_type)] = rule
-        core.set_has_rules(True)
+        core.register(domain, op_type, since, partial(_run, rule))
         return rule
 
     return register
 
 
-def unregister_rule(domain: str, op_type: str) -> None:
+def unregister_rule(domain: str, op_type: str, since: int = 0) -> None:
     """Undoes `register_rule`. Raises KeyError if there is nothing to undo."""
-    del _rules[_key(domain, op_type)]
-    core.set_has_rules(bool(_rules))
+    if not core.register(domain, op_type, since, None):
+        raise KeyError((domain, op_type))
 
 
 def _add_input(graph: onnx.GraphProto, name: str, value: TypeProto, known: RuleInput) -> None:
@@ -166,10 +176,10 @@ def _apply_schema(schema: onnx.defs.OpSchema, check_type: bool, op: RuleContext)
         op.set_output_type(index, output.type)
 
 
-def _run(rule: Rule, opset: int | None, call: core.Call) -> str | None:
+def _run(rule: Rule, call: core.Call) -> str | None:
     """Returns what is wrong with the node. Any other exception ends the inference."""
     try:
-        rule(RuleContext(call, opset))
+        rule(RuleContext(call))
     except Exception as error:
         if isinstance(error, InferenceError) and not isinstance(error, _BrokenConstraint):
             return str(error)
@@ -181,16 +191,11 @@ def _run(rule: Rule, opset: int | None, call: core.Call) -> str | None:
     return None
 
 
-def find(
-    domain: str, op_type: str, opset: int, is_known: bool, check_type: bool, fallback: Rule | None
+def find_missing(
+    domain: str, op_type: str, opset: int, check_type: bool, fallback: Rule | None
 ) -> Callable[[core.Call], str | None] | None:
-    """Called by the core, once for each operator of a model that may have a rule here."""
-    imported = opset if 0 <= opset < 2**31 else None
-    rule = _rules.get((domain, op_type))
-    if rule is None and not is_known:
-        try:
-            schema = onnx.defs.get_schema(op_type, 2**31 - 1 if imported is None else imported, domain)
-            rule = partial(_apply_schema, schema, check_type)
-        except onnx.defs.SchemaError:
-            rule = fallback
-    return None if rule is None else partial(_run, rule, imported)
+    """Called by the core, once for each operator of a model that has neither a rule nor a function."""
+    try:
+        return partial(_run, partial(_apply_schema, onnx.defs.get_schema(op_type, opset, domain), check_type))
+    except onnx.defs.SchemaError:
+        return None if fallback is None else partial(_run, fallback)

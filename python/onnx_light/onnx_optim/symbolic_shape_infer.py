@@ -10,12 +10,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import onnx
-from onnx import GraphProto, ModelProto, NodeProto, TypeProto, ValueInfoProto, helper
+from onnx import ModelProto, NodeProto, TypeProto, ValueInfoProto, helper
 from onnx.shape_inference import InferenceError
 
 from . import _messages, _weights
 from ._analysis import Analysis, analyze_model
 from ._core import Settings
+from ._core import shape_inference as core
 from .command import add_trust_flags, output_path
 from .command.terminal import end_as_interrupted, printable
 
@@ -96,32 +97,6 @@ def _obstacles(analysis: Analysis) -> list[str]:
     ]
 
 
-def _names_read(node: NodeProto) -> Iterator[str]:
-    yield from node.input
-    for attribute in node.attribute:
-        if attribute.HasField("g"):
-            yield from (value.name for value in attribute.g.output)
-            for inner in attribute.g.node:
-                yield from _names_read(inner)
-
-
-def _sort_nodes(graph: GraphProto) -> None:
-    """Moves producers before their consumers, and leaves a sorted graph as it is."""
-    nodes = list(graph.node)
-    producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
-    places: dict[int, int] = {}  # by the node's id, which the list keeps alive
-    opened = set()
-    stack = list(reversed(range(len(nodes))))
-    while stack:
-        if stack[-1] in opened:
-            places.setdefault(id(nodes[stack.pop()]), len(places))
-        else:
-            opened.add(stack[-1])
-            needed = (producers.get(name) for name in _names_read(nodes[stack[-1]]))
-            stack.extend([index for index in needed if index is not None and index not in opened])
-    graph.node.sort(key=lambda node: places[id(node)])
-
-
 class SymbolicShapeInference:
     def __init__(
         self, int_max: int, auto_merge: bool, guess_output_rank: bool, verbose: int, prefix: str = ""
@@ -162,9 +137,11 @@ class SymbolicShapeInference:
         for value in analysis.values if verbose >= 3 else ():
             logger.info("%s: %s", value.name, value.text)
 
-        model = _messages.annotated(in_mp, settings)
+        model = ModelProto()
+        model.CopyFrom(in_mp)
+        _messages.apply(core.changes_of(analysis._native), model)
         graph = model.graph
-        _sort_nodes(graph)
+        _messages.reorder(graph.node, core.sorted_places(analysis._native))
         # Callers look for the outputs in value_info too.
         listed = {value.name for value in (*graph.value_info, *graph.input)}
         graph.value_info.extend(value for value in graph.output if value.name not in listed)

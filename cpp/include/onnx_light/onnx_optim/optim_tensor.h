@@ -12,17 +12,15 @@
 #include <vector>
 
 #include "onnx_light/config.h"
+#include "onnx_light/element_types.h"
 
 namespace onnx_light::onnx_optim {
 
 /// A tensor's element type, with the numbers of TensorProto.DataType, or the whole type of any other
 /// value. The lowest byte is the outermost level of the type, and the next ones are what that holds.
 enum class TensorType : uint64_t {  // NOLINT(performance-enum-size)
-  // clang-format off
-  kUndefined, kFloat, kUint8, kInt8, kUint16, kInt16, kInt32, kInt64, kString, kBool, kFloat16, kDouble, kUint32,
-  kUint64, kComplex64, kComplex128, kBfloat16, kFloat8e4m3fn, kFloat8e4m3fnuz, kFloat8e5m2, kFloat8e5m2fnuz,
-  kUint4, kInt4, kFloat4e2m1, kFloat8e8m0, kUint2, kInt2, kFloat6e2m3, kFloat6e3m2,
-  // clang-format on
+  // kUndefined, kFloat, kUint8 and so on.
+  ONNX_LIGHT_ELEMENT_TYPES(ONNX_LIGHT_AS_ENUMERATOR)
 
   // Containers of something unknown. A map adds the type of its keys.
   kSequence = 0x80,

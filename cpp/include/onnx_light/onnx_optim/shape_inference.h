@@ -7,10 +7,10 @@
 #include <map>
 #include <optional>
 #include <string_view>
-#include <variant>
 
 #include "onnx_light/errors.h"
 #include "onnx_light/onnx_optim/optim_tensor.h"
+#include "onnx_light/onnx_optim/rules.h"
 #include "onnx_light/onnx_pb.h"
 
 namespace onnx_light::onnx_optim {
@@ -30,11 +30,8 @@ struct InferenceOptions {
   /// Whether shapes that the model declares fill in what is not derived. Unset, only those do that
   /// nothing else can speak for, and none once an input's shape is replaced.
   std::optional<bool> trust_declared;
-  /// Conditions on the input dims, such as `height % 32 == 0`, and the elements of small inputs by the
-  /// input's name. What rests on them is never written, so InferShapes refuses them. One that cannot be
-  /// read, or that contradicts the model, throws std::invalid_argument.
-  std::vector<std::string> assume;
-  std::map<std::string, std::vector<std::variant<int64_t, double>>> values;
+  /// Rules for this inference alone, besides those of RegisterRule.
+  RuleRegistry rules;
 };
 
 /// Returns the serialized model with its annotations. All its other bytes stay as they are.

@@ -7,6 +7,8 @@
 
 namespace onnx_light::onnx_optim {
 
+struct DimAlgebra;
+
 /// A number, a formula of a model's dims, or unknown. A formula is valid until the rule that got it returns,
 /// or while the Analysis that gave it lives, and meets only others from there. Overflow, division by zero
 /// and an unknown operand give Unknown().
@@ -29,6 +31,7 @@ class SymbolicDim {
  private:
   uintptr_t tag_ = 0;
   int64_t constant_;
+  [[maybe_unused]] const DimAlgebra* algebra_ = nullptr;
 };
 
 using SymbolicShape = std::vector<SymbolicDim>;

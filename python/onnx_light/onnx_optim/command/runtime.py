@@ -8,9 +8,11 @@ import onnx
 
 from .terminal import printable
 
+_LONGEST_REASON = 200
+
 
 def reason(error: Exception) -> str:
-    return printable(str(error).strip())
+    return printable(str(error).strip())[-_LONGEST_REASON:]
 
 
 def open_session(model: onnx.ModelProto, folder: str, *, optimized: bool) -> Any:

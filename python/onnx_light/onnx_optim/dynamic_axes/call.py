@@ -80,10 +80,10 @@ class Call:
         if isinstance(argument, int):
             return int(argument)
         if isinstance(argument, float):
-            return self.sizes.integer(static=True, non_negative=argument >= 0)
+            return self.sizes.symbol(static=True, non_negative=argument >= 0)
         if not isinstance(argument, Value):
             raise UndecidedError
-        return self.sizes.integer() if argument.contents is None else argument.contents
+        return self.sizes.symbol(non_negative=False) if argument.contents is None else argument.contents
 
     def numbers(self, argument: Any) -> Shape:
         return tuple(map(self.number, self.items(argument)))

@@ -8,7 +8,7 @@ from typing import Any
 from .call import Call, UndecidedError, UnknownRankError, Value, values_in
 from .graph import RENAME, Graph, Kind, Node, Variable
 from .rules import RESHAPES_IN_PLACE, Rule, find_rule
-from .sizes import Dim, Formula, Shape, Sizes, is_static
+from .sizes import Dim, Shape, Sizes, is_static
 
 
 def propagate(graph: Graph, labels: Mapping[str, Mapping[int, str]]) -> list[tuple[Variable, Value]]:
@@ -47,7 +47,7 @@ class _Walk:
     def __init__(self) -> None:
         self.known: dict[str, tuple[Variable, Value]] = {}
         self._sizes = Sizes()
-        self._input_symbols: dict[Hashable, Formula] = {}
+        self._input_symbols: dict[Hashable, Dim] = {}
         self._reshaped: set[Value] = set()
         # The result of an in-place call is the same tensor as its first argument.
         self._overwritten_by: dict[Value, Value] = {}
@@ -55,7 +55,7 @@ class _Walk:
     def add_weight(self, variable: Variable, number: int | float | None) -> None:
         value = Value(self._traced_shape(variable), variable.kind, fixed=True)
         if isinstance(number, float):
-            value.contents = self._sizes.integer(static=True, non_negative=number >= 0)
+            value.contents = self._sizes.symbol(static=True, non_negative=number >= 0)
         elif number is not None:
             value.contents = int(number)
         self.known[variable.name] = variable, value
@@ -131,8 +131,8 @@ class _Walk:
         if isinstance(dim, int):
             # A trace that was inlined from another one recorded other sizes: trust neither number.
             return dim if traced in (dim, None) else self._sizes.symbol()
-        dim.non_negative = True
-        return traced if dim.static and traced is not None else dim
+        self._sizes.note_non_negative(dim)
+        return traced if traced is not None and is_static(dim) else dim
 
     def _without_rule(self, node: Node, rule: Rule | None, arguments: list[Any]) -> list[Value]:
         inputs = list(values_in(arguments))

@@ -26,7 +26,8 @@ def build(inputs: Mapping[str, Var], outputs: Mapping[str, Var]) -> ModelProto:
             raise ValueError(f"inputs {first!r} and {name!r} are the same argument")
         model.graph.input.append(helper.make_value_info(name, to_proto(var.unwrap_type())))
     GraphWriter(versions, [*inputs, *outputs]).write_graph(model.graph, outputs, nodes, names)
-    return infer_shapes(model)
+    # What the model declares was inferred here, in part from values that only a backend computes.
+    return infer_shapes(model, trust_declared=True)
 
 
 def _check_interface(inputs: Mapping[str, Var], outputs: Mapping[str, Var]) -> None:

@@ -12,7 +12,6 @@ from onnx import AttributeProto, helper
 from onnx.defs import OpSchema
 from onnx.shape_inference import InferenceError
 
-from .._core.eager import untrack
 from . import _engine
 from ._attributes import Encoder, encoder, kind_of
 from ._bodies import Inputs, attach_bodies
@@ -45,10 +44,6 @@ def _default(attribute: OpSchema.Attribute) -> object:
 
 class Caller:
     """Makes the nodes of one operator."""
-
-    # Nodes refer only to older ones, so the cycle collector, whose passes over a large graph would cost
-    # more than inferring it, need not see them. That ends once a node holds a user's function.
-    may_make_cycles = False
 
     def __init__(self, schema: OpSchema, version: int) -> None:
         self.operator = Operator(schema, version)
@@ -109,11 +104,9 @@ class Caller:
             if knowledge == NO_RANK and has_ranks:
                 self._warn(node, inputs)
                 break
-        is_single = node.output_count == 1 and not self.has_variadic_output
-        outputs = (Var(node, 0),) if is_single else tuple(Var(node, i) for i in range(node.output_count))
-        if not Caller.may_make_cycles:
-            untrack((node, inputs, *outputs))
-        return outputs[0] if is_single else outputs
+        if node.output_count == 1 and not self.has_variadic_output:
+            return Var(node, 0)
+        return tuple(Var(node, index) for index in range(node.output_count))
 
     def _infer(self, node: Node, inputs: Inputs) -> None:
         try:
@@ -177,7 +170,6 @@ class Caller:
                 results = compute(*operands[:input_count], **attributes)
                 return [results] if is_single else list(results)
 
-            Caller.may_make_cycles = True
             node.value_rule = value_rule
             if not node.declared:
                 # Only the types, so that the engine's own idea of the values is forgotten.

@@ -5,7 +5,7 @@
 #include "onnx_light/onnx_optim/shape_inference.h"
 
 namespace onnx_light::core {
-class NodeByNode;
+class NamedValues;
 }
 
 namespace onnx_light::onnx_optim::shapes {
@@ -14,6 +14,7 @@ namespace onnx_light::onnx_optim::shapes {
 ///
 /// A dim whose text reads as arithmetic is a formula, and any other text is a name; "?", "" and
 /// negative numbers are unknown. What is known of the elements of small tensors goes from node to node.
+/// A copy knows all that its original does, and shares nothing with it.
 class ShapesContext {
  public:
   ShapesContext();
@@ -35,17 +36,17 @@ class ShapesContext {
   /// Sets the outputs of any node, as whole-model inference would. Nothing is known of those of an
   /// operator without a rule. Throws std::out_of_range for a missing input and std::invalid_argument
   /// for a node that cannot run, and then changes nothing.
-  void ComputeShapeNode(const NodeProto& node);
+  void ComputeShapeNode(const NodeProto& node, const RuleRegistry& rules = {});
 
-  /// Replaces the values and the opset versions with those of the model's main graph. Throws as
-  /// InferShapes does.
+  /// Replaces the values and the opset versions with those of the model's main graph. Later nodes may
+  /// call the model's functions. Throws as InferShapes does.
   void ComputeShapeModel(const ModelProto& model, const InferenceOptions& options = {});
   void ComputeShapeModel(std::string_view model_bytes, const InferenceOptions& options = {});
 
  private:
-  friend core::NodeByNode;
+  friend core::NamedValues;
 
-  std::unique_ptr<core::NodeByNode> values_;
+  std::unique_ptr<core::NamedValues> values_;
 };
 
 }  // namespace onnx_light::onnx_optim::shapes

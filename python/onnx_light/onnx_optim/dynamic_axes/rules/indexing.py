@@ -6,7 +6,7 @@ from typing import Any
 
 from ..call import Call, UndecidedError, Value
 from ..graph import Kind
-from ..sizes import Dim, Shape, ceil_div, is_non_negative, product
+from ..sizes import Dim, Shape, ceil_div, product
 from .layout import replace
 from .registry import rule
 
@@ -35,7 +35,7 @@ def _position(call: Call, bound: Dim, size: Dim) -> Dim | None:
             return size
         if bound < 0:
             return call.sizes.maximum(size + bound, 0)
-    return call.sizes.minimum(bound, size) if is_non_negative(bound) else None
+    return call.sizes.minimum(bound, size) if call.sizes.is_non_negative(bound) else None
 
 
 @rule("narrow")
@@ -103,7 +103,7 @@ def embedding(call: Call, table: Any, indices: Any) -> Shape:
 @rule("one_hot", reads_data=True)
 def one_hot(call: Call, tensor: Any, classes: Any = -1) -> Shape:
     count = call.number(classes)
-    return (*call.shape(tensor), count if is_non_negative(count) else call.sizes.symbol())
+    return (*call.shape(tensor), count if call.sizes.is_non_negative(count) else call.sizes.symbol())
 
 
 @rule("nonzero argwhere", reads_data=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..call import Call, UndecidedError, Value
-from ..sizes import Dim, Formula, Shape, ceil_div, common, is_non_negative, product
+from ..sizes import Dim, Shape, ceil_div, common, product
 from .registry import Result, rule
 
 
@@ -18,7 +18,7 @@ def _complete(call: Call, source: Shape | None, target: Shape) -> Shape:
     """Resolves the -1 of a target that holds as many elements as `source`."""
     if -1 not in target:
         # A computed entry may turn out to be -1.
-        return tuple(dim if is_non_negative(dim) else call.sizes.symbol() for dim in target)
+        return tuple(dim if call.sizes.is_non_negative(dim) else call.sizes.symbol() for dim in target)
     axis = target.index(-1)
     inferred = call.sizes.symbol() if source is None else call.sizes.quotient(source, replace(target, axis))
     return replace(target, axis, inferred)
@@ -63,7 +63,7 @@ def unsqueeze(call: Call, tensor: Any, dim: Any) -> Shape:
 def squeeze(call: Call, tensor: Any, dims: Any = None) -> Result:
     shape = call.shape(tensor)
     axes = range(len(shape)) if dims is None or not shape else call.axes(dims, len(shape))
-    if any(isinstance(shape[axis], Formula) for axis in axes):
+    if not all(isinstance(shape[axis], int) for axis in axes):
         return Value()  # the axis goes in the runs where it is 1, and the others then move
     return tuple(dim for axis, dim in enumerate(shape) if axis not in axes or dim != 1)
 
@@ -97,13 +97,13 @@ def move_axes(call: Call, tensor: Any, source: Any, destination: Any) -> Shape:
 @rule("expand broadcast_to")
 def expand(call: Call, tensor: Any, sizes: Any) -> Shape:
     target = call.numbers(sizes)
-    if all(map(is_non_negative, target)) and isinstance(tensor, Value) and tensor.shape is None:
+    if all(map(call.sizes.is_non_negative, target)) and isinstance(tensor, Value) and tensor.shape is None:
         return target
 
     def expanded(dim: Dim, wanted: Dim) -> Dim:
         if wanted == -1 or (isinstance(dim, int) and dim != 1):
             return dim
-        return wanted if is_non_negative(wanted) else call.sizes.function_of(dim, wanted)
+        return wanted if call.sizes.is_non_negative(wanted) else call.sizes.function_of(dim, wanted)
 
     return tuple(map(expanded, _with_rank(call.shape(tensor, len(target)), len(target)), target))
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..call import Call, Value
 from ..graph import Kind
-from ..sizes import Dim, is_non_negative, is_static, product
+from ..sizes import Dim, is_static, product
 from .registry import rule
 
 # These give no negative result from operands that are not negative.
@@ -56,7 +56,7 @@ def convert(call: Call, scalar: Any) -> Value:
         target = source
     number = call.number(scalar)
     if source is not Kind.INTEGER or target is not Kind.INTEGER:
-        number = call.sizes.integer(static=is_static(number), non_negative=is_non_negative(number))
+        number = call.sizes.symbol(static=is_static(number), non_negative=call.sizes.is_non_negative(number))
     return Value((), target, number)
 
 
@@ -69,8 +69,8 @@ def compute(call: Call, arguments: Sequence[Any]) -> Value:
     if kind is Kind.INTEGER and all(_kind(operand) is Kind.INTEGER for operand in operands):
         result = _exact(call, numbers, arguments[-1])
     if result is None:
-        non_negative = call.name in _KEEP_SIGN and all(map(is_non_negative, numbers))
-        result = call.sizes.integer(static=all(map(is_static, numbers)), non_negative=non_negative)
+        non_negative = call.name in _KEEP_SIGN and all(map(call.sizes.is_non_negative, numbers))
+        result = call.sizes.symbol(static=all(map(is_static, numbers)), non_negative=non_negative)
     return Value((), kind, result)
 
 
@@ -95,7 +95,7 @@ def _exact(call: Call, numbers: list[Dim], rounding: Any) -> Dim | None:
     if b == 0:
         return None
     floors = name in ("floor_divide", "floordiv", "remainder") or rounding == "floor"
-    if floors or (is_non_negative(a) and is_non_negative(b)):
+    if floors or (call.sizes.is_non_negative(a) and call.sizes.is_non_negative(b)):
         if name in ("floor_divide", "floordiv") or (name == "div" and rounding in ("floor", "trunc")):
             return a // b
         if name in ("remainder", "fmod"):
