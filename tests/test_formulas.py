@@ -1,6 +1,7 @@
 """The spelling of sizes that real models compute, each also checked in onnxruntime."""
 
 import pytest
+from onnx_light.onnx_optim.expressions import simplify_expression
 from onnx_light.onnx_optim.shape_inference import analyze
 from oracle import assert_exact, assert_sound, parse
 
@@ -260,3 +261,8 @@ def test_a_size_is_split_as_evenly_as_can_be():
         sizes = Concat<axis=0>(head, tail) a, b, c = Split(x, sizes)
     }}""")
     assert [found[name][0] for name in "abc"] == ["(2+n)//3", "(1+n)//3", "n//3"]
+
+
+@pytest.mark.parametrize("divisor", [2, 3, 5, 16])
+def test_the_strides_of_a_size_add_up_in_an_expression_too(divisor):
+    assert simplify_expression("+".join(f"(a+{i})//{divisor}" for i in range(divisor))) == "a"

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "expressions/parser.h"
+#include "symbolic/rewrite.h"
 #include "symbolic/table.h"
 
 namespace onnx_light::core {
@@ -159,7 +160,7 @@ Dim Lower(Span<Step> steps, const std::function<Dim(std::string_view)>& value_of
 }
 
 Dim Lower(Span<Step> steps, DimTable& table) {
-  return Lower(steps, [&](std::string_view name) { return table.symbol(name); });
+  return Simplify(Lower(steps, [&](std::string_view name) { return table.symbol(name); }), nullptr);
 }
 
 std::optional<Dim> ParseDim(std::string_view text, DimTable& table) {
