@@ -104,11 +104,16 @@ def rearrange(g, x):
         lambda: g.op("ReverseSequence", x, g.ints(x.shape[0], 1, 2), batch_axis=0, time_axis=1),
         lambda: g.op("MatMul", x, _other(g, x, g.pick(x.shape[-1:], (x.shape[-1], 2)))),
         lambda: g.op("Add", x, g.op("EyeLike", x, k=g.int(-1, 1))),
-        lambda: g.op("OneHot", _indices(g, (2,), 3), 3, _other(g, x, [2]), axis=g.int(-1, 1)),
-        lambda: g.op("OneHot", g.op("Cast", x, to=TensorProto.INT64), 2, [3, 5]),
         lambda: g.op("Slice", x, start := g.op("Mod", number(g), [2]), g.op("Add", start, [1]), [axis]),
     )
     return g.pick(*ways)()
+
+
+def one_hot(g, x):
+    need(g.opset >= 11)  # before, the standard forbids a negative index, and strict mode refuses it
+    if g.chance():
+        return g.op("OneHot", _indices(g, (2,), 3), 3, _other(g, x, [2]), axis=g.int(-1, 1))
+    return g.op("OneHot", g.op("Cast", x, to=TensorProto.INT64), 2, [3, 5])
 
 
 def elementwise(g, x):
@@ -152,7 +157,7 @@ def long_list(g, x):
 
 def table(g, _):
     x = _table(g, g.pick(*_SHAPES), TensorProto.DataType.Value(g.pick(*_TYPES)))
-    steps = (reduce, search, accumulate, gather, scatter, pad, rearrange, rearrange, elementwise, long_list)
+    steps = (reduce, search, accumulate, gather, scatter, pad, rearrange, one_hot, elementwise, long_list)
     for _ in range(g.int(1, 4)):
         made = g.attempt(g.pick(*steps), x) if x.rank and all(x.shape) else None
         x = made if made and len({data.shape for data in made.data.values()}) == 1 else x

@@ -63,7 +63,8 @@ def test_two_squeezes_in_a_row():
 
 def test_a_rank_that_only_onnxruntime_accepts_is_not_ruled_out():
     gemm = squeezed("y = Gemm(v, w)", "float[K,2] w", x="float[4,T]")
-    exact(gemm, sizes=[{"T": 1, "K": 4}, {"T": 3, "K": 3}], but=["v"])
+    found = exact(gemm, sizes=[{"T": 1, "K": 4}, {"T": 3, "K": 3}], but=["v", "y"])
+    assert found["y"] == ("unk__0", 2)
     filled = squeezed("y = ConstantOfShape(v)", x="int64[2,T]")
     sizes = [{"T": 1, "x": [[2], [3]]}, {"T": 2, "x": [[1, 2], [3, 1]]}]
     assert assert_sound(model_of(filled), sizes, engine=strictly)["y"] is None

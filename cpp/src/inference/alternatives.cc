@@ -11,20 +11,17 @@ namespace {
 // Each fork doubles the work at a node.
 constexpr int kMostForks = 3;
 
-// Whether onnxruntime refuses every rank that the rule does. The kernels of these read only the number of
-// elements of some operand, and those of other domains are not checked.
-bool RefusesLikeItsRule(const proto::Node& node) {
-  static constexpr std::string_view kLenient[] = {"CenterCropPad",
-                                                  "ConstantOfShape",
-                                                  "Dropout",
-                                                  "Expand",
-                                                  "GroupNormalization",
-                                                  "NegativeLogLikelihoodLoss",
-                                                  "SoftmaxCrossEntropyLoss",
-                                                  "STFT",
-                                                  "TfIdfVectorizer"};
-  return node.domain.empty() &&
-         std::find(std::begin(kLenient), std::end(kLenient), node.op_type) == std::end(kLenient);
+// Whether onnxruntime's kernel may run on operands that the rule refuses. These ask less than the standard
+// does, and those of other domains are not checked.
+bool MayRunAnyway(const OpContext& op) {
+  static constexpr std::string_view kLenient[] = {
+      "CenterCropPad",  "ConstantOfShape",         "Dropout",
+      "Expand",         "GroupNormalization",      "NegativeLogLikelihoodLoss",
+      "OneHot",         "SoftmaxCrossEntropyLoss", "STFT",
+      "TfIdfVectorizer"};
+  const proto::Node& node = op.node();
+  if (node.op_type == "Gemm" && op.input(0).rank() <= 1) return true;
+  return !node.domain.empty() || Span(kLenient, std::size(kLenient)).contains(node.op_type);
 }
 
 // One run of the rule, on one side of a condition.
@@ -34,6 +31,7 @@ struct Side {
   Cause cause = Cause::kNoFormula;
   std::vector<Requirement> requirements;
   std::string error;
+  bool may_run_anyway = false;
 };
 
 void Apply(OpContext& op, Rule rule, int forks_left);
@@ -64,6 +62,7 @@ Side RunSide(const OpContext& op, Rule rule, Dim condition, bool is_true, int fo
     side.cause = context.cause();
   } catch (const InferenceError& error) {
     side.error = error.what();
+    side.may_run_anyway = MayRunAnyway(context);
   }
   for (Value& output : side.outputs) output.facts = side.facts;
   side.requirements.assign(requirements.begin() + first, requirements.end());
@@ -90,7 +89,7 @@ void Apply(OpContext& op, Rule rule, int forks_left) {
   const Dim condition = (*forked)->alternatives()->condition;
   const Side yes = RunSide(op, rule, condition, true, forks_left - 1);
   const Side no = RunSide(op, rule, condition, false, forks_left - 1);
-  if ((!yes.error.empty() || !no.error.empty()) && !RefusesLikeItsRule(op.node())) return rule(op);
+  if (yes.may_run_anyway || no.may_run_anyway) return rule(op);
   // The rule still gives the element types.
   if (yes.facts == kImpossible && no.facts == kImpossible) {
     rule(op);

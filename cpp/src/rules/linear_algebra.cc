@@ -150,14 +150,12 @@ Dims MatMulShape(OpContext& op, Shape a, Shape b) {
 }
 
 Dims GemmShape(OpContext& op, const Value& a, const Value& b) {
-  // onnxruntime takes a vector as one row, which the standard does not.
-  if (a.rank() != 1) op.require_rank(a, 2, "A");
+  op.require_rank(a, 2, "A");
   op.require_rank(b, 2, "B");
-  const Dims left = a.rank() == 1 ? Dims{1, a.dim(0)} : Dims{a.dim(0), a.dim(1)};
   const int64_t a_inner = op.integer("transA", 0) != 0 ? 0 : 1;
   const int64_t b_inner = op.integer("transB", 0) != 0 ? 1 : 0;
-  op.unify(left[a_inner], b.dim(b_inner), "the inner dimensions");
-  return {left[1 - a_inner], b.dim(1 - b_inner)};
+  op.unify(a.dim(a_inner), b.dim(b_inner), "the inner dimensions");
+  return {a.dim(1 - a_inner), b.dim(1 - b_inner)};
 }
 
 void RegisterLinearAlgebraRules(Registry& registry) {
