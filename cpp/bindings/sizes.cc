@@ -2,6 +2,7 @@
 // such as the width of a weight. The core's named symbols play that part, and its anonymous ones vary.
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "dim.h"
@@ -20,7 +21,10 @@ bool IsStatic(Dim dim) { return !TraitsOf(dim).anonymous; }
 
 Dim Larger(Dim a, Dim b) { return Max(a, b); }
 Dim Smaller(Dim a, Dim b) { return Min(a, b); }
-Dim Broadcasted(Dim a, Dim b) { return Broadcast(a, b); }
+
+// A dim, in a form that can be ordered.
+using Key = std::pair<uintptr_t, int64_t>;
+Key KeyOf(Dim dim) { return {reinterpret_cast<uintptr_t>(dim.poly()), dim.constant()}; }
 
 class SizeTable : public DimHome {
  public:
@@ -54,16 +58,15 @@ class SizeTable : public DimHome {
       if (keeps_sign) note_non_negative(result);
       return result;
     }
-    const auto number = [](auto pointer) { return reinterpret_cast<uintptr_t>(pointer); };
-    const auto [known, is_new] = stand_ins_.try_emplace(
-        {number(operation), number(a.poly()), a.constant(), number(b.poly()), b.constant()});
+    const auto [known, is_new] =
+        stand_ins_.try_emplace({reinterpret_cast<uintptr_t>(operation), KeyOf(a), KeyOf(b)});
     if (is_new) known->second = symbol(IsStatic(a) && IsStatic(b), keeps_sign);
     return known->second;
   }
 
-  Dim fold(Operation operation, const Dims& dims) {
+  Dim broadcast(const Dims& dims) {
     Dim result = 1;
-    for (const Dim dim : dims) result = compute(operation, result, dim);
+    for (const Dim dim : dims) result = broadcast(result, dim);
     return result;
   }
 
@@ -78,11 +81,43 @@ class SizeTable : public DimHome {
         dividends.erase(at);
       }
     }
-    return compute(core::ExactDiv, fold(core::operator*, dividends), fold(core::operator*, left));
+    return compute(core::ExactDiv, product(dividends), product(left));
   }
 
  private:
   static constexpr Operation kSubtract = core::operator-;
+
+  Dim product(const Dims& factors) {
+    Dim result = 1;
+    for (const Dim factor : factors) result = compute(core::operator*, result, factor);
+    return result;
+  }
+
+  // Each weight whose shape the graph omits adds an operand, so a deep model outgrows the core's formula.
+  // The symbol that then stands for the operands must still absorb any of them.
+  Dim broadcast(Dim a, Dim b) {
+    const bool is_wide = operands_.count(KeyOf(a)) != 0 || operands_.count(KeyOf(b)) != 0;
+    if (!is_wide || a.is_int() || b.is_int()) {
+      if (const Dim result = Broadcast(a, b); result.is_known()) return result;
+    }
+    std::set<Key> operands = operands_of(a);
+    operands.merge(operands_of(b));
+    const auto [wide, is_new] = wide_broadcasts_.try_emplace(std::move(operands));
+    if (is_new) {
+      wide->second = symbol(IsStatic(a) && IsStatic(b), true);
+      operands_[KeyOf(wide->second)] = &wide->first;
+    }
+    return wide->second;
+  }
+
+  std::set<Key> operands_of(Dim dim) const {
+    if (const auto wide = operands_.find(KeyOf(dim)); wide != operands_.end()) return *wide->second;
+    const core::Atom* atom = LoneAtom(dim);
+    if (!atom || atom->kind != core::AtomKind::kBroadcast || dim.constant() != 0) return {KeyOf(dim)};
+    std::set<Key> operands;
+    for (const Dim operand : atom->args) operands.insert(KeyOf(operand));
+    return operands;
+  }
 
   Dim past_64_bits() override { return symbol(true, false); }
 
@@ -90,7 +125,9 @@ class SizeTable : public DimHome {
   int64_t symbol_count_ = 0;
   // A sum is not negative with this constant added.
   std::unordered_map<const core::Poly*, int64_t> least_constants_;
-  std::map<std::tuple<uintptr_t, uintptr_t, int64_t, uintptr_t, int64_t>, Dim> stand_ins_;
+  std::map<std::tuple<uintptr_t, Key, Key>, Dim> stand_ins_;
+  std::map<std::set<Key>, Dim> wide_broadcasts_;
+  std::map<Key, const std::set<Key>*> operands_;
 };
 
 template <DimHome::Operation kOperation>
@@ -116,10 +153,8 @@ void BindSizes(py::module_ module) {
            [](SizeTable& self, py::handle dim) { self.note_non_negative(self.to_dim(dim)); })
       .def("maximum", Compute<Larger>)
       .def("minimum", Compute<Smaller>)
-      .def("broadcast",
-           [](SizeTable& self, py::handle dims) {
-             return self.to_python(self.fold(Broadcasted, self.to_dims(dims)));
-           })
+      .def("broadcast", [](SizeTable& self,
+                           py::handle dims) { return self.to_python(self.broadcast(self.to_dims(dims))); })
       .def("quotient", [](SizeTable& self, py::handle dividends, py::handle divisors) {
         return self.to_python(self.quotient(self.to_dims(dividends), self.to_dims(divisors)));
       });

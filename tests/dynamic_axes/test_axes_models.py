@@ -43,3 +43,11 @@ def test_graph_of_torch_to_nnef(name):
     graphs = [captures.nnef_graph(model, inputs, axes) for inputs in input_sets]
     assert_sound_and_precise(compute_dynamic_axis_map(graphs[0], axes), captures.nnef_runs(graphs))
     assert captures.count(compute_dynamic_axis_map(graphs[0], {})) == 0
+
+
+def test_depth_loses_no_static_axis_when_the_weights_have_no_shapes():
+    model, axes, input_sets = tiny_models.build("Llama", layers=10)
+    capture = captures.Traced(model, input_sets[0], axes)
+    runs = [capture.shapes(inputs) for inputs in input_sets]
+    axis_map = capture.axis_map(axes)
+    assert captures.missed(axis_map, runs) == captures.overstated(axis_map, runs) == {}
