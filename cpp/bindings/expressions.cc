@@ -116,7 +116,7 @@ void BindExpressions(py::module_ module) {
       "expr"_a, "The normal form: an int if it is a number. Text that is no formula comes back as it is.");
   module.def("simplify_two_expressions", simplify_two_expressions, "expr1"_a, "expr2"_a,
              "The non-zero coefficients of `expr1 - expr2`, with the constant under the key '1'.");
-  module.def("compare_expressions", [](const std::string& expr1, const std::string& expr2) {
+  module.def("_compare", [](const std::string& expr1, const std::string& expr2) {
     const auto [result, difference] = compare_expressions(expr1, expr2);
     return py::make_tuple(result, difference);
   });
@@ -137,15 +137,14 @@ void BindExpressions(py::module_ module) {
   module.def("rename_dynamic_dimensions", rename_dynamic_dimensions, "constraints"_a, "original"_a,
              "ban_prefix"_a = "DYN",
              "Maps each name to the first name of `original` that it is known to equal.");
-  module.def("dim_ranges_from_expressions",
-             [](const std::vector<std::pair<std::string, std::string>>& equalities,
-                const std::vector<std::string>& tokens) {
-               py::dict ranges;
-               for (const auto& [name, range] : dim_ranges_from_expressions(equalities, tokens)) {
-                 ranges[py::str(name)] = py::make_tuple(range.lower, range.upper);
-               }
-               return ranges;
-             });
+  module.def("_dim_ranges", [](const std::vector<std::pair<std::string, std::string>>& equalities,
+                               const std::vector<std::string>& tokens) {
+    py::dict ranges;
+    for (const auto& [name, range] : dim_ranges_from_expressions(equalities, tokens)) {
+      ranges[py::str(name)] = py::make_tuple(range.lower, range.upper);
+    }
+    return ranges;
+  });
 }
 
 }  // namespace onnx_light::bindings

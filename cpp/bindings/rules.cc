@@ -28,6 +28,20 @@ class Call : public DimHome {
   void require_alive() const override { op(); }
   bool can_end() const override { return true; }
 
+  // As it is stored, and its attributes by name with references resolved.
+  py::tuple node() const {
+    py::list attributes;
+    for (const auto& attribute : op().node().attributes)
+      attributes.append(py::make_tuple(ToText(attribute.name), py::bytes(attribute.bytes)));
+    return py::make_tuple(py::bytes(op().node().bytes), attributes);
+  }
+
+  py::list inputs() {
+    py::list listed;
+    for (int64_t i = 0; i < op().input_count(); ++i) listed.append(described(input(i)));
+    return listed;
+  }
+
   // The element type, the shape and the contents.
   py::tuple described(const Value& value) {
     const py::object shape = value.has_rank() ? py::object(to_python(value.shape())) : py::none();
@@ -90,6 +104,25 @@ class Call : public DimHome {
   std::map<std::string_view, Dim> spelled_;
 };
 
+// The base class of Python's RuleContext, which is made as a copy of one.
+struct Context {
+  Call* operator->() const { return call.get(); }
+
+  std::shared_ptr<Call> call;
+};
+
+template <class Work>
+auto OfTwoDims(Work work) {
+  return [work](const Context& self, py::handle a, py::handle b) {
+    const auto run = [&] { return work(self->op(), self->to_dim(a), self->to_dim(b)); };
+    if constexpr (std::is_void_v<decltype(run())>) {
+      run();
+    } else {
+      return self->to_python(run());
+    }
+  };
+}
+
 // Inferences may end on a thread that does not hold the GIL.
 std::shared_ptr<py::object> Share(py::object object) {
   return {new py::object(std::move(object)), [](py::object* held) {
@@ -103,7 +136,7 @@ void Apply(const py::object& rule, OpContext& op) {
   const WithGil gil;
   const auto call = std::make_shared<Call>(op);
   const std::unique_ptr<Call, void (*)(Call*)> ender(call.get(), [](Call* ended) { ended->end(); });
-  const py::object problem = CallPython(rule, py::make_tuple(call));
+  const py::object problem = CallPython(rule, py::make_tuple(Context{call}));
   if (!problem.is_none()) op.fail(problem.cast<std::string>());
 }
 
@@ -133,57 +166,59 @@ std::function<core::UserRule(const core::OperatorQuery&)> SchemaRules(py::handle
 }
 
 void BindRules(py::module_ module) {
+  using namespace py::literals;
   module.def("register", [](std::string domain, std::string op_type, int64_t since, py::object rule) {
     return core::Registry::Register(
                {std::move(domain), std::move(op_type), since, FromPython(std::move(rule))}) != nullptr;
   });
-  py::class_<Call, std::shared_ptr<Call>>(module, "Call", py::module_local())
-      .def("describe", [](Call& call) { return ToText(core::DescribeNode(call.op().node())); })
-      .def("node",
-           [](Call& call) {
-             const core::proto::Node& node = call.op().node();
-             py::list attributes;
-             for (const auto& attribute : node.attributes)
-               attributes.append(py::make_tuple(ToText(attribute.name), py::bytes(attribute.bytes)));
-             return py::make_tuple(py::bytes(node.bytes), attributes);
-           })
-      .def("opset", [](Call& call) { return Imported(call.op().opset()); })
-      .def("inputs",
-           [](Call& call) {
-             py::list inputs;
-             for (int64_t i = 0; i < call.op().input_count(); ++i)
-               inputs.append(call.described(call.input(i)));
-             return inputs;
-           })
-      .def("item", [](Call& call, int64_t index) { return call.described(ItemOf(call.input(index))); })
-      .def("length", [](Call& call, int64_t index) { return call.to_python(call.input(index).length()); })
-      .def("input_type", &Call::input_type)
-      .def("set_output", &Call::set_output)
-      .def("set_sequence", &Call::set_sequence)
-      .def("set_output_type", &Call::set_output_type)
-      .def("new_count",
-           [](Call& call, py::handle most) { return call.to_python(call.op().new_count(call.to_dim(most))); })
-      .def("broadcast",
-           [](Call& call, py::handle a, py::handle b) {
-             return call.to_python(call.op().broadcast(call.to_dims(a), call.to_dims(b)));
-           })
+  py::class_<Context>(module, "Context", py::module_local())
+      .def(py::init<const Context&>())
+      .def_property_readonly("opset", [](const Context& self) { return Imported(self->op().opset()); })
+      .def("_describe", [](const Context& self) { return ToText(core::DescribeNode(self->op().node())); })
+      .def("_node", [](const Context& self) { return self->node(); })
+      .def("_inputs", [](const Context& self) { return self->inputs(); })
+      .def("_item",
+           [](const Context& self, int64_t index) { return self->described(ItemOf(self->input(index))); })
+      .def("_input_type", [](const Context& self, int64_t index) { return self->input_type(index); })
+      .def("_set_output_type", [](const Context& self, int64_t index,
+                                  std::string_view type) { self->set_output_type(index, type); })
+      .def(
+          "length",
+          [](const Context& self, int64_t index) { return self->to_python(self->input(index).length()); },
+          "index"_a)
+      .def(
+          "set_output",
+          [](const Context& self, int64_t index, int32_t dtype, py::handle shape, py::handle contents) {
+            self->set_output(index, dtype, shape, contents);
+          },
+          "index"_a, "dtype"_a, "shape"_a = py::none(), "contents"_a = py::none())
+      .def(
+          "set_sequence",
+          [](const Context& self, int64_t index, int32_t dtype, py::handle shape, py::handle length) {
+            self->set_sequence(index, dtype, shape, length);
+          },
+          "index"_a, "dtype"_a, "shape"_a = py::none(), "length"_a = py::none())
+      .def(
+          "new_count",
+          [](const Context& self, py::handle most) {
+            return self->to_python(self->op().new_count(self->to_dim(most)));
+          },
+          "at_most"_a = py::none())
+      .def(
+          "broadcast",
+          [](const Context& self, py::handle a, py::handle b) {
+            return self->to_python(self->op().broadcast(self->to_dims(a), self->to_dims(b)));
+          },
+          "a"_a, "b"_a)
+      .def("max", OfTwoDims([](OpContext& op, Dim a, Dim b) { return op.max(a, b); }), "a"_a, "b"_a)
+      .def("min", OfTwoDims([](OpContext& op, Dim a, Dim b) { return op.min(a, b); }), "a"_a, "b"_a)
+      .def("unify", OfTwoDims([](OpContext& op, Dim a, Dim b) { return op.unify(a, b, "dimensions"); }),
+           "a"_a, "b"_a)
       .def("require_at_most",
-           [](Call& call, py::handle a, py::handle b) {
-             call.op().require_at_most(call.to_dim(a), call.to_dim(b), "the rule");
-           })
+           OfTwoDims([](OpContext& op, Dim a, Dim b) { op.require_at_most(a, b, "the rule"); }), "a"_a, "b"_a)
       .def("assume_at_most",
-           [](Call& call, py::handle a, py::handle b) {
-             OpContext& op = call.op();
-             op.assume(call.to_dim(b) - call.to_dim(a), core::Interval::AtLeast(0));
-           })
-      .def("combine", [](Call& call, std::string_view how, py::handle first, py::handle second) {
-        OpContext& op = call.op();
-        const Dim a = call.to_dim(first);
-        const Dim b = call.to_dim(second);
-        return call.to_python(how == "max"   ? op.max(a, b)
-                              : how == "min" ? op.min(a, b)
-                                             : op.unify(a, b, "dimensions"));
-      });
+           OfTwoDims([](OpContext& op, Dim a, Dim b) { op.assume(b - a, core::Interval::AtLeast(0)); }),
+           "a"_a, "b"_a);
 }
 
 }  // namespace onnx_light::bindings

@@ -44,7 +44,8 @@ def declarations(body):
             found.setdefault(statement.name, []).append(statement)
         elif isinstance(statement, ast.AnnAssign) and ast.unparse(statement.annotation) != "TypeAlias":
             found[statement.target.id] = [statement]
-    return {name: stubs for name, stubs in found.items() if name.startswith("__") or name[0] != "_"}
+    is_hidden = {name: name[0] == "_" and not isinstance(s[0], ast.FunctionDef) for name, s in found.items()}
+    return {name: stubs for name, stubs in found.items() if not is_hidden[name]}
 
 
 def check_members(body, owner):

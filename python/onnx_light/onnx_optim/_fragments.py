@@ -36,7 +36,7 @@ def infer_node_outputs(
     """
     types = {name: value.SerializeToString() for name, value in input_types.items()}
     tensors = {}
-    for name in node.input:
+    for name in node.input[:]:  # a slice is faster to go through
         if name and name not in types:
             raise KeyError(name)
         if input_data and name in input_data and not is_large(input_data[name]):
@@ -49,7 +49,7 @@ def infer_node_outputs(
         return _apply_schema(
             schema, node, input_types, input_data, input_sparse_data, opset_imports, ir_version
         )
-    return dict(zip(node.output, map(TypeProto.FromString, outputs), strict=False))
+    return dict(zip(node.output[:], map(TypeProto.FromString, outputs), strict=False))
 
 
 def infer_function_output_types(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, NamedTuple, SupportsIndex, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import onnx
 from onnx import AttributeProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, helper
@@ -15,8 +15,6 @@ from ._core import Dim
 from ._core import rules as core
 
 Size = int | Dim
-_Given = SupportsIndex | Dim | None  # None is a size that is not known
-_Dims = Iterable[_Given]
 Rule = Callable[["RuleContext"], None]
 _SomeRule = TypeVar("_SomeRule", bound=Rule)
 
@@ -33,18 +31,13 @@ class RuleInput(NamedTuple):
     contents: tuple[Size | float, ...] | None  # of a small tensor, in row-major order
 
 
-class RuleContext:
+class RuleContext(core.Context):
     """What a rule sees of its node. It and its dims can be used only until the rule returns."""
-
-    def __init__(self, call: core.Call) -> None:
-        self._call = call
-        self.opset = call.opset()
-        """The version at which the node's domain is imported, if it is."""
 
     @cached_property
     def node(self) -> NodeProto:
         """The node; inside a function, with the attributes of this call."""
-        stored, attributes = self._call.node()
+        stored, attributes = self._node()
         node = NodeProto.FromString(stored)
         del node.attribute[:]
         for name, content in attributes:
@@ -60,64 +53,24 @@ class RuleContext:
     @cached_property
     def inputs(self) -> list[RuleInput]:
         """Nothing is known of an omitted input, or of one that is no tensor."""
-        return [RuleInput(*known) for known in self._call.inputs()]
+        return [RuleInput(*known) for known in self._inputs()]
 
     def item(self, index: int) -> RuleInput:
         """What holds for every tensor inside an input that is a sequence, a map or an optional."""
-        return RuleInput(*self._call.item(index))
-
-    def length(self, index: int) -> Size:
-        """The length of an input that is a sequence; 1 or 0 for whether an optional has a value."""
-        return self._call.length(index)
-
-    def set_output(
-        self, index: int, dtype: int, shape: _Dims | None = None, contents: _Dims | None = None
-    ) -> None:
-        """Describes a tensor. `contents` are for a small one of int32 or int64, such as a shape."""
-        self._call.set_output(index, dtype, shape, contents)
-
-    def set_sequence(self, index: int, dtype: int, shape: _Dims | None = None, length: _Given = None) -> None:
-        """Describes a sequence of tensors. A dim that may differ between them is None."""
-        self._call.set_sequence(index, dtype, shape, length)
+        return RuleInput(*self._item(index))
 
     def input_type(self, index: int) -> TypeProto:
         """The type of any kind of value, with a `dim_param` for each dim that is no number."""
-        return TypeProto.FromString(self._call.input_type(index))
+        return TypeProto.FromString(self._input_type(index))
 
     def set_output_type(self, index: int, value: TypeProto) -> None:
         """Describes any kind of value. A `dim_param` from `input_type` stands for that same dim."""
-        self._call.set_output_type(index, value.SerializeToString())
+        self._set_output_type(index, value.SerializeToString())
 
     def require(self, condition: bool, problem: str) -> None:
         """Makes this a bad node unless the condition holds."""
         if not condition:
             raise InferenceError(problem)
-
-    def require_at_most(self, a: _Given, b: _Given) -> None:
-        """States that the node cannot run unless `a <= b`."""
-        self._call.require_at_most(a, b)
-
-    def assume_at_most(self, a: _Given, b: _Given) -> None:
-        """States a bound that holds whenever the node has run, and asks nothing of its inputs."""
-        self._call.assume_at_most(a, b)
-
-    def unify(self, a: _Given, b: _Given) -> Size:
-        """Returns the simpler of two dims that the node needs to be equal."""
-        return self._call.combine("unify", a, b)
-
-    def broadcast(self, a: _Dims, b: _Dims) -> tuple[Size, ...]:
-        """Returns the shape that two shapes broadcast to, which the node needs them to."""
-        return self._call.broadcast(a, b)
-
-    def max(self, a: _Given, b: _Given) -> Size:
-        return self._call.combine("max", a, b)
-
-    def min(self, a: _Given, b: _Given) -> Size:
-        return self._call.combine("min", a, b)
-
-    def new_count(self, at_most: _Given = None) -> Size:
-        """Returns a new symbol, for a size that depends on the data."""
-        return self._call.new_count(at_most)
 
 
 def register_rule(domain: str, op_type: str, since: int = 0) -> Callable[[_SomeRule], _SomeRule]:
@@ -176,14 +129,14 @@ def _apply_schema(schema: onnx.defs.OpSchema, check_type: bool, op: RuleContext)
         op.set_output_type(index, output.type)
 
 
-def _run(rule: Rule, call: core.Call) -> str | None:
+def _run(rule: Rule, call: core.Context) -> str | None:
     """Returns what is wrong with the node. Any other exception ends the inference."""
     try:
         rule(RuleContext(call))
     except Exception as error:
         if isinstance(error, InferenceError) and not isinstance(error, _BrokenConstraint):
             return str(error)
-        message = f"in the rule for {call.describe()}: {error}"
+        message = f"in the rule for {call._describe()}: {error}"
         before, error.args = str(error), (message,)
         if str(error) == before:  # its message does not come from its args
             raise RuntimeError(message) from error
@@ -193,7 +146,7 @@ def _run(rule: Rule, call: core.Call) -> str | None:
 
 def find_missing(
     domain: str, op_type: str, opset: int, check_type: bool, fallback: Rule | None
-) -> Callable[[core.Call], str | None] | None:
+) -> core.Runner | None:
     """Called by the core, once for each operator of a model that has neither a rule nor a function."""
     try:
         return partial(_run, partial(_apply_schema, onnx.defs.get_schema(op_type, opset, domain), check_type))

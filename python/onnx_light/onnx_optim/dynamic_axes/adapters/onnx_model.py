@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _messages
 from ...shape_inference import analyze
 from ..axis_map import AxisMap
 from ..request import DynamicAxes, resolve
@@ -22,7 +21,7 @@ def axis_map(model: Any, request: DynamicAxes) -> AxisMap:
             if not isinstance(dims[axis], str):
                 # Axes with one label are equal, unless their declared sizes show that they are not.
                 dims[axis] = f"{label}@{dims[axis]}"
-    analysis = analyze(_without_annotations(model), input_shapes=replaced)
+    analysis = analyze(model, input_shapes=replaced, trust_declared=False)
     result = AxisMap(inputs)
     for name in analysis.names:
         # The engine gives a number for an input axis at which the model only runs with one size.
@@ -30,26 +29,6 @@ def axis_map(model: Any, request: DynamicAxes) -> AxisMap:
         if shape is not None:
             result.record(name, (isinstance(dim, int) for dim in shape))
     return result
-
-
-def _without_annotations(model: Any) -> Any:
-    """A weightless copy. The engine falls back on declared shapes, which may be left over from tracing."""
-    bare = _messages.parse(_messages.without_weights(model))
-    for value in bare.graph.output:
-        value.ClearField("type")
-    for body in (bare.graph, *bare.functions):
-        _clear_annotations(body)
-    return bare
-
-
-def _clear_annotations(body: Any) -> None:
-    body.ClearField("value_info")
-    for node in body.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                for value in (*attribute.g.input, *attribute.g.output):
-                    value.ClearField("type")
-                _clear_annotations(attribute.g)
 
 
 def _declared_dims(value: Any) -> _Dims | None:
