@@ -1,4 +1,4 @@
-// The documented results of expressions.h. The property tests are in tests/test_expressions_properties.py.
+// The documented results of expressions.h. The property tests are in tests/expressions.
 
 #include "onnx_light/onnx_optim/expressions.h"
 

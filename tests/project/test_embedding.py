@@ -10,7 +10,7 @@ import onnx
 import onnx_light
 import pytest
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 MODEL = """<ir_version: 10, opset_import: ["": 21, "my.domain": 1]>
 graph (float[N,3] x) => (y) { y = my.domain.Double(x) }"""
 

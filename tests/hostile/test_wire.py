@@ -11,7 +11,7 @@ from onnx import ModelProto, TensorProto, helper
 from onnx_light.onnx_optim.shape_inference import analyze, infer_shapes, infer_shapes_model, infer_shapes_path
 from oracle import parse
 
-REPORTS = sorted((Path(__file__).parent / "reports").glob("*.onnxtxt"))
+REPORTS = sorted((Path(__file__).parents[1] / "reports").glob("*.onnxtxt"))
 VARINT, FIXED64, BYTES, START_GROUP, END_GROUP, FIXED32 = range(6)
 
 

@@ -9,7 +9,7 @@ from onnx_light.onnx_optim.command import main
 from onnx_light.onnx_optim.shape_inference import register_rule, unregister_rule
 from oracle import parse, written_shapes
 
-EXAMPLE = str(Path(__file__).parents[1] / "docs" / "example.onnxtxt")
+EXAMPLE = str(Path(__file__).parents[2] / "docs" / "example.onnxtxt")
 OPEN = "(float[N] x) => (y, z) { r = Relu(x) [find] t = NonZero(r) y = Transpose(t) z = local.Mystery(x) }"
 AGREES = [f"optimizations {level}: the annotated model agrees with the original" for level in ("off", "on")]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from oracle import assert_exact
 
-REPORTS = sorted((Path(__file__).parent / "reports").glob("*.onnxtxt"))
+REPORTS = sorted((Path(__file__).parents[1] / "reports").glob("*.onnxtxt"))
 
 # The values for which no formula of the input symbols exists.
 OPEN = {

@@ -9,7 +9,7 @@ import pytest
 from onnx_light.onnx_optim._core import registry
 from oracle import ours, parse, written_shapes
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_every_version_of_every_operator_has_a_rule():
