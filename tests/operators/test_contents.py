@@ -118,3 +118,11 @@ def test_the_largest_side_is_padded_to_a_multiple_in_floats():
         sizes=[{"H": h, "W": w} for h in (0, 1, 32, 33) for w in (0, 1, 65)],
     )
     assert found["y"] == ("32*max((31+H)//32,(31+W)//32)",)
+
+
+def test_an_old_one_hot_takes_a_negative_index_that_is_computed():
+    text = (
+        "float[3] x, int64[1] four = {4}, int64[2] values = {0, 1} | "
+        "s = Shape(x) at = Sub(s, four) y = OneHot(at, four, values)"
+    )
+    assert exact(text, 9)["y"] == (1, 4)

@@ -2,7 +2,7 @@
 
 import onnx
 import pytest
-from oracle import written_shapes
+from oracle import assert_sound
 
 from .cases import each, exact, model_of, positive_sizes, refused, strictly
 
@@ -161,7 +161,5 @@ def test_a_condition_comes_back_in_the_shape_that_the_body_gave_it():
         "(int64 i, bool k, float[] p) => (bool[] again, float[] o) "
         "{ again = Less(i, two) o = Cast<to=1>(k) }>"
     )
-    model = model_of(text)
-    # An input without a shape is a scalar at first, as one that is declared so is.
-    model.graph.node[0].attribute[0].g.input[1].type.tensor_type.ClearField("shape")
-    assert written_shapes(strictly(model))["y"] is None
+    shapes = assert_sound(model_of(text), [{"n": n} for n in (0, 1, 2)], engine=strictly)
+    assert shapes["y"] is None

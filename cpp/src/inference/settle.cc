@@ -9,21 +9,33 @@ namespace {
 // Longer lists are data, not shapes.
 constexpr int64_t kMaxElementSymbols = 8;
 
-// `dims` with `change` applied, copied only if that changes any.
-template <class Change>
-Span<Dim> Changed(Span<Dim> dims, Arena& arena, Change change) {
+// `dims` with `change` applied to those that `may_change`. Most nodes have none.
+template <class MayChange, class Change>
+Span<Dim> Changed(Span<Dim> dims, Arena& arena, MayChange may_change, Change change) {
   Dim* copy = nullptr;
-  for (int64_t i = 0; i < dims.size(); ++i) {
-    const Dim old = dims.begin()[i];
-    if (old.is_int()) continue;
+  for (const Dim& old : dims) {
+    if (!may_change(old)) continue;
     const Dim changed = change(old);
     if (changed == old) continue;
     if (!copy)
       copy =
           std::uninitialized_copy(dims.begin(), dims.end(), arena.allocate<Dim>(dims.size())) - dims.size();
-    copy[i] = changed;
+    copy[&old - dims.begin()] = changed;
   }
   return copy ? Span<Dim>(copy, dims.size()) : dims;
+}
+
+// Whether facts can make anything else of it.
+bool IsInvolved(Dim dim) {
+  return dim.is_formula() && (dim.poly()->traits.compound || dim.poly()->traits.anonymous);
+}
+
+Span<Dim> Simplified(const OpContext& op, Span<Dim> dims) {
+  return Changed(dims, op.arena(), IsInvolved, [&](Dim dim) {
+    // What the data decides may since have had to match the input dims.
+    const Dim named = dim.poly()->traits.anonymous ? SimplifyFully(dim, op.facts()) : dim;
+    return Simplify(TraitsOf(named).anonymous ? dim : named, op.facts());
+  });
 }
 
 // The one symbol for every dim that is this formula of tensor elements.
@@ -60,20 +72,17 @@ Dim WithoutElements(Workspace& workspace, Dim dim, const Place& place, const Fac
   ForEachSymbol(dim, [&](const Atom& symbol) {
     if (symbol.traits.element && !elements.contains(&symbol)) elements.push_back(&symbol);
   });
-  const auto is_size = [&](const Atom* element) {
-    return !element->bounds.has_hi() && IgnoresSign(dim, *element, facts);
-  };
-  if (!std::all_of(elements.begin(), elements.end(), is_size)) return stand_in(dim);
   Dim written = dim;
-  for (const Atom* element : elements)
+  for (const Atom* element : elements) {
+    if (element->bounds.has_hi() || !IgnoresSign(written, *element, facts)) return stand_in(dim);
     written = Replace(written, *element, stand_in(Max(element->dim(), 0, facts)));
+  }
   return written.is_known() ? Simplify(written, facts) : stand_in(dim);
 }
 
 // An element that no data decides is to blame on the node that lost it.
 void NameElements(Workspace& workspace, Value& value, const Place& place) {
   const bool is_flag = value.dtype() == DType::kBool;
-  if (value.has_contents() ? !value.contents().contains(Dim::Unknown()) : !value.is_blank()) return;
   int64_t count = 1;
   for (const Dim dim : value.shape()) {
     if (!dim.is_int()) return;
@@ -92,27 +101,27 @@ void NameElements(Workspace& workspace, Value& value, const Place& place) {
 }  // namespace
 
 void Tighten(OpContext& op, Value& value) {
-  if (op.cause() != Cause::kData && op.has_data_free_inputs()) {
+  if (!value.is_data_free && op.cause() != Cause::kData && op.has_data_free_inputs()) {
     value.is_data_free = true;
     // Then what is lost of its elements is lost to a missing formula, or to an input that is too long.
     for (int64_t i = 0; value.is_blank() && i < op.input_count(); ++i) op.depends_on(op.input(i));
   }
-  if (!value.has_rank()) return;
+  bool is_involved = false;
   for (const Dim dim : value.shape()) {
-    const int64_t least = dim.is_formula() ? dim.poly()->bounds.lo : 0;
-    if (dim.constant() < 0 || least < 0) op.require_at_most(0, dim, "an output dimension");
+    if (dim.constant() < 0 || (dim.is_formula() && dim.poly()->bounds.lo < 0))
+      op.require_at_most(0, dim, "an output dimension");
+    is_involved |= IsInvolved(dim);
   }
-  const Facts* facts = op.facts();
-  const auto simplify = [&](Dim dim) {
-    // What the data decides may since have had to match the input dims.
-    const Dim named = TraitsOf(dim).anonymous ? SimplifyFully(dim, facts) : dim;
-    return Simplify(TraitsOf(named).anonymous ? dim : named, facts);
-  };
-  value.adopt_shape(Changed(value.shape(), op.arena(), simplify));
-  if (!value.has_contents() && !value.has_progression()) return;
-  if (!value.measured) value.measured = MeasuredByInputs(op);
-  if (value.has_contents() && !IsFloat(value.dtype()))
-    value.adopt_contents(Changed(value.contents(), op.arena(), simplify));
+  if (is_involved) value.adopt_shape(Simplified(op, value.shape()));
+
+  bool has_formula = value.has_progression();
+  is_involved = false;
+  for (const Dim element : value.contents()) {
+    has_formula |= element.is_formula();
+    is_involved |= IsInvolved(element);
+  }
+  if (has_formula && !value.measured) value.measured = MeasuredByInputs(op);
+  if (is_involved && !IsFloat(value.dtype())) value.adopt_contents(Simplified(op, value.contents()));
 }
 
 void Close(Workspace& workspace, Value& value, const Place& place) {
@@ -123,12 +132,13 @@ void Close(Workspace& workspace, Value& value, const Place& place) {
     return;
   }
   value.origin = value.dtype() == DType::kUndefined ? blame() : -1;
-  value.adopt_shape(Changed(value.shape(), workspace.arena(), [&](Dim dim) {
-    if (!IsOpen(dim)) return dim;
+  value.adopt_shape(Changed(value.shape(), workspace.arena(), IsOpen, [&](Dim dim) {
     if (!dim.is_formula()) return workspace.table.new_symbol(SymbolRole::kOpen, blame());
     return WithoutElements(workspace, dim, place, value.facts);
   }));
-  if (IsIndexType(value.dtype()) || value.dtype() == DType::kBool) NameElements(workspace, value, place);
+  const bool lacks_elements = value.is_blank() || value.contents().contains(Dim::Unknown());
+  if (lacks_elements && (IsIndexType(value.dtype()) || value.dtype() == DType::kBool))
+    NameElements(workspace, value, place);
   if (value.is_blank()) value.set_mask({++workspace.last_mask_id, value.dtype() == DType::kBool});
 }
 

@@ -54,9 +54,8 @@ Dim Iteration::at_trip(Dim dim, Dim trip) const { return Replace(dim, *AsSymbol(
 // Whether something other than the index makes it vary.
 bool Iteration::has_own_symbol(Dim dim) const {
   bool found = false;
-  if (varies(dim))
-    ForEachSymbol(dim,
-                  [&](const Atom& symbol) { found |= symbol.id >= first_id_ && symbol.dim() != index_; });
+  ForEachAnonymousSymbol(
+      dim, [&](const Atom& symbol) { found |= symbol.id >= first_id_ && symbol.dim() != index_; });
   return found;
 }
 

@@ -151,10 +151,11 @@ Dim Product(Span<Dim> factors) {
   Dim number = 1;
   Dim formula = 1;
   for (const Dim factor : factors) {
+    if (factor == 1) continue;
     Dim& product = factor.is_int() ? number : formula;
     product = product * factor;
   }
-  return number * formula;
+  return formula == 1 ? number : number * formula;
 }
 
 int64_t CoefficientGcd(Dim dim) {

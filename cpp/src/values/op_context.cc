@@ -241,12 +241,6 @@ void OpContext::delegate(Rule rule, const Schema* schema, Span<const Value*> inp
   adopt(other.facts_, other.cause_);
 }
 
-bool OpContext::has_data_free_inputs() const {
-  return !call_.node.has_graph &&
-         std::all_of(call_.inputs.begin(), call_.inputs.end(),
-                     [](const Value* input) { return !input || input->is_data_free; });
-}
-
 void OpContext::depends_on(const Value& operand) {
   if (cause_ == Cause::kData || &operand == &kUnknownValue) return;
   if (const Cause cause = CauseOfOpen(operand); cause != Cause::kNoFormula) cause_ = cause;

@@ -209,7 +209,12 @@ class OpContext {
     facts_ = facts;
     cause_ = cause;
   }
-  bool has_data_free_inputs() const;
+  bool has_data_free_inputs() const {
+    for (const Value* input : call_.inputs) {
+      if (input && !input->is_data_free) return false;
+    }
+    return !call_.node.has_graph;
+  }
   // A symbol that arises at this node; see Origin for `varies`.
   Dim new_symbol(Cause cause, bool varies, Interval bounds = Interval::AtLeast(0));
 

@@ -28,7 +28,10 @@ void QLinearConcat(OpContext& op) {
 void QuantizeWithOrder(OpContext& op) { op.output_like(0, op.input(0), DType::kInt8); }
 void DequantizeWithOrder(OpContext& op) { op.output_like(0, op.input(0), op.dtype("to", DType::kUndefined)); }
 
-void QLinearReduceMean(OpContext& op) { AsStandard(op, "ReduceMean", {&op.input(0)}); }
+void QLinearReduceMean(OpContext& op) {
+  const Value shape_only = op.input(0).without_contents();
+  AsStandard(op, "ReduceMean", {&shape_only});
+}
 
 void ReduceSumInteger(OpContext& op) {
   QLinearReduceMean(op);
