@@ -43,11 +43,17 @@ def extract(model, names):
             nodes.insert(0, node)
             wanted.update(free_names([node]))
     used = set().union(*(free_names([node]) for node in nodes))
+    declared = {output.name: output for output in model.graph.output}
     graph = onnx.helper.make_graph(
         nodes,
         "graph",
         [value for value in model.graph.input if value.name in used],
-        [onnx.ValueInfoProto(name=n) for node in nodes if used.isdisjoint(node.output) for n in node.output],
+        [
+            declared.get(name, onnx.ValueInfoProto(name=name))
+            for node in nodes
+            if used.isdisjoint(node.output)
+            for name in node.output
+        ],
         [tensor for tensor in model.graph.initializer if tensor.name in used],
     )
     called, functions = list(all_nodes(nodes)), []

@@ -1,49 +1,19 @@
 """Holds an engine to the promise on one seed after another."""
 
-import multiprocessing
-import signal
 import traceback
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 
 import onnx
-from oracle import ENGINES, Tensor, judge
+from oracle import ENGINES, Tensor, judge, ours
+from oracle.judge import written_dims
+from oracle.runtime import subgraphs
 
+from . import bodies, hazards, variants
 from .builder import defined_names
 from .cases import all_nodes, extract, generate, really_runs
-from .optimized import harm_when_optimized
-
-SECONDS_PER_CALL = 10
-
-
-class Died(Exception):
-    """The process crashed or hung."""
-
-
-def _with_alarm(function, arguments):
-    signal.alarm(SECONDS_PER_CALL)
-    try:
-        return function(*arguments)
-    finally:
-        signal.alarm(0)
-
-
-class Isolated:
-    """Calls functions in another process, since some kernels crash on empty tensors."""
-
-    def __init__(self):
-        self.context = multiprocessing.get_context("forkserver")
-        self.context.set_forkserver_preload(["onnx", "onnxruntime"])
-        self.pool = ProcessPoolExecutor(1, self.context)
-
-    def __call__(self, function, *arguments):
-        try:
-            return self.pool.submit(_with_alarm, function, arguments).result()
-        except BrokenProcessPool:
-            self.pool = ProcessPoolExecutor(1, self.context)
-            raise Died from None
+from .harm import feeds_of, isolated_harm
+from .isolation import Died, Isolated
 
 
 @dataclass
@@ -142,17 +112,47 @@ def _check_analysis(case, tally):
             return Fault(
                 f"false requirement of {operator}", f"{violations(part, sizes)} with {sizes}", part, index
             )
-        shapes = analysis.evaluate(sizes)
-        for name, value in trial.run.values.items():
-            shape = shapes.get(name)
-            if shape is None or not isinstance(value, Tensor):
-                continue
-            tally.counts["shapes evaluated"] += 1
-            if len(shape) != len(value.shape) or any(
-                a not in (None, b) for a, b in zip(shape, value.shape, strict=True)
-            ):
-                message = f"{name} evaluates to {shape}, ran as {value.shape} with {sizes}"
-                return Fault(f"wrong evaluation of {producers[name]}", message, case.model, index)
+        tally.counts["shapes evaluated"] += len(trial.run.values)
+        if wrong := _wrong_evaluation(analysis, trial):
+            return Fault(f"wrong evaluation of {producers[wrong[0]]}", wrong[1], case.model, index)
+    return None
+
+
+def _wrong_evaluation(analysis, trial):
+    shapes = analysis.evaluate(trial.run.sizes)
+    for name, value in trial.run.values.items():
+        shape = shapes.get(name)
+        if shape is None or not isinstance(value, Tensor):
+            continue
+        if len(shape) != len(value.shape) or any(
+            a not in (None, b) for a, b in zip(shape, value.shape, strict=True)
+        ):
+            return name, f"{name} evaluates to {shape}, ran as {value.shape} with {trial.run.sizes}"
+    return None
+
+
+def _wrong_in_variants(case, good, tally):
+    """What a file declares, and what its defaults are, must not sway the result."""
+    from onnx_light.onnx_optim.shape_inference import analyze
+
+    model, runs = case.model, [trial.run for trial in case.trials]
+    for kind, variant in (
+        ("stale declarations", variants.traced(model, case.trials[good])),
+        ("overridden defaults", variants.overridden(model)[0]),
+    ):
+        judgement = judge(ours(variant), runs)
+        tally.counts[f"graphs with {kind}"] += 1
+        if wrong := judgement.having("wrong"):
+            return Fault(f"wrong with {kind}", judgement.explain(wrong[:1]), variant, good, model)
+    fixed = ours(variants.static(model, case.trials[good]))
+    judgement = judge(fixed, [case.trials[good].run])
+    if wrong := judgement.having("wrong"):
+        return Fault("wrong at fixed sizes", judgement.explain(wrong[:1]), fixed, good, model)
+    freed = analyze(fixed, input_shapes={value.name: written_dims(value.type) for value in model.graph.input})
+    tally.counts["graphs with replaced input shapes"] += 1
+    for index, trial in enumerate(case.trials):
+        if trial.outcome == "succeeded" and (wrong := _wrong_evaluation(freed, trial)):
+            return Fault("wrong with replaced input shapes", wrong[1], fixed, index, model)
     return None
 
 
@@ -176,12 +176,14 @@ def _first_fault(case, engine, annotations_only, tally):
         return Fault("wrong once the nodes are reversed", wrong, model)
     good = next((index for index, trial in enumerate(case.trials) if trial.outcome == "succeeded"), None)
     strictly = {"strict_mode": True, "check_type": True}
-    if good is not None and (error := _refusal(infer, model, **strictly)):
+    # Strict mode also refuses a branch that only the data keeps from running.
+    is_whole = not any(g.name == hazards.DEAD for node in model.graph.node for g in subgraphs(node))
+    if good is not None and is_whole and (error := _refusal(infer, model, **strictly)):
         operator, part = _shrunk(model, lambda part: _refusal(infer, part, **strictly))
         return Fault(
             f"strict mode refuses {operator}", f"{error}; ran with {case.trials[good].run.sizes}", part, good
         )
-    return _check_analysis(case, tally)
+    return _check_analysis(case, tally) or (None if good is None else _wrong_in_variants(case, good, tally))
 
 
 def _check(case, engine, annotations_only):
@@ -212,7 +214,8 @@ def run_seeds(seeds, engine="onnx-light", annotations_only=False):
         if fault and fault.trial is not None and not _confirmed(in_runtime, fault, case):
             total.counts["graphs that onnxruntime runs only node by node"] += 1
             continue
-        fault = fault or _optimized_fault(in_runtime, case, engine)
+        if engine == "onnx-light":
+            fault = fault or _inner_fault(in_runtime, case, tally) or _harm(in_runtime, case, seed, tally)
         total.counts += tally.counts
         total.operators += tally.operators
         if fault:
@@ -223,12 +226,55 @@ def run_seeds(seeds, engine="onnx-light", annotations_only=False):
     return total
 
 
-def _optimized_fault(in_runtime, case, engine):
+def _inner_fault(in_runtime, case, tally):
+    from onnx_light.onnx_optim.shape_inference import analyze
+
+    trials = [trial for trial in case.trials if trial.outcome == "succeeded"]
+    if not trials or not (tensors := bodies.watched(case.model)):
+        return None
     try:
-        harm = in_runtime(harm_when_optimized, case, engine)
+        found = in_runtime(bodies.inner_shapes, case.model, tensors, [trial.feeds for trial in trials])
     except Died:
         return None
-    return harm and Fault("harm once onnxruntime optimizes", harm, case.model)
+    model = variants.traced(case.model, trials[0])
+    annotated, analysis = ours(model), analyze(model)
+    for trial, shapes in zip(trials, found, strict=True):
+        tally.counts["shapes compared inside bodies"] += len(shapes)
+        if wrong := bodies.wrong_inside(annotated, analysis, trial.run.sizes, shapes):
+            return Fault("wrong inside a body", wrong, model)
+    return None
+
+
+def _harm(in_runtime, case, seed, tally):
+    """Each seed runs its model with free sizes, and in one other form."""
+    good = next((trial for trial in case.trials if trial.outcome == "succeeded"), None)
+    if not good:
+        return None
+    model, feeds = variants.with_output_ranks(case), feeds_of(case)
+    forms = [("", model, model, feeds)]
+    if seed % 4 == 0:
+        forms.append((" with stale declarations", model, variants.traced(model, good), feeds))
+    elif seed % 4 == 1:
+        defaulted, values = variants.overridden(model)
+        forms.append((" with overridden defaults", defaulted, defaulted, [feed | values for feed in feeds]))
+    else:
+        fixed = variants.static(model, good)
+        forms.append((" at fixed sizes", fixed, fixed, [good.feeds]))
+    for form, original, source, given in forms:
+        tally.counts["annotated models run beside their originals"] += 1
+        if harm := isolated_harm(in_runtime, original, ours(source), given):
+            return _least_harm(in_runtime, original, source, given) or Fault("harm" + form, harm, source)
+    return None
+
+
+def _least_harm(in_runtime, original, source, feeds):
+    """The fault of the first node whose own part of the model is harmed."""
+    for node in original.graph.node if source is original else ():
+        part = extract(original, node.output)
+        given = [{value.name: feed[value.name] for value in part.graph.input} for feed in feeds]
+        if node.op_type != "Constant" and (harm := isolated_harm(in_runtime, part, ours(part), given)):
+            return Fault(f"harm at {_operator(node)}", harm, ours(part))
+    return None
 
 
 def _confirmed(in_runtime, fault, case):

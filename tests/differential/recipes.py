@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from . import contents, domains, layout, networks, scripts, sizes
+from . import contents, domains, hazards, layout, networks, scripts, sizes
 from .builder import Value, defined_names, free_names, need, renamed
 from .scripts import inner_input, subgraph
 from .sizes import condition, cut, dim, number, reveal, scalar, size, tensor, vector
@@ -218,5 +218,6 @@ WEIGHTS = {
     **domains.WEIGHTS,
     **contents.WEIGHTS,
     **scripts.WEIGHTS,
+    **hazards.WEIGHTS,
     **{sizes.arithmetic: 25, if_: 3, loop: 4, scan: 1.5, function: 2, sequence: 4, optional: 1},
 }

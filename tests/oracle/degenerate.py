@@ -55,14 +55,19 @@ def outside_promise(graph, values):
         found = values[name].shape if name in values else stored[name]
         return found() if callable(found) else found
 
-    def computed_zero(name):
+    def is_computed(name):
+        """For each entry of a list."""
         if name in pieces:
-            return any(map(computed_zero, pieces[name]))
-        return name in varying and name in values and bool(np.any(values[name] == 0))
+            return np.concatenate([is_computed(piece) for piece in pieces[name]])
+        return np.full(np.prod(shape(name), dtype=int), name in varying)
 
     def zero_is_no_size(reshape):
-        # With allowzero, the standard forbids a 0 beside a -1.
-        return not _attributes(reshape).get("allowzero") or -1 in values[reshape.input[-1]]
+        if len(reshape.input) < 2 or reshape.input[1] not in varying or reshape.input[1] not in values:
+            return False
+        target = values[reshape.input[1]]
+        zeros = is_computed(reshape.input[1]) & (target == 0)
+        # Beside a -1 it decides what that stands for, which with allowzero the standard forbids.
+        return bool(np.any(zeros & ((-1 in target) | (np.array(shape(reshape.output[0])) != 0))))
 
     for node in graph.node:
         used, kind = reads(node), node.op_type
@@ -74,7 +79,7 @@ def outside_promise(graph, values):
             used & excused
             or (kind in _POOLS and _window_too_large(node, shape(node.input[0])))
             or (kind == "Concat" and _operands_disagree(map(shape, node.input), _attributes(node)["axis"]))
-            or (kind == "Reshape" and computed_zero(node.input[-1]) and zero_is_no_size(node))
+            or (kind == "Reshape" and zero_is_no_size(node))
         ):
             excused.update(writes(node))
         elif kind == "Loop":

@@ -44,11 +44,11 @@ def _written_types(graph):
     return types | {value.name: value.type for value in (*graph.value_info, *graph.output)}
 
 
-def _dims(claim):
+def written_dims(claim):
     """Of a tensor, or of the tensors inside a sequence or an optional."""
     kind = claim.WhichOneof("value")
     if kind in ("sequence_type", "optional_type"):
-        return _dims(getattr(claim, kind).elem_type)
+        return written_dims(getattr(claim, kind).elem_type)
     if not claim.tensor_type.HasField("shape"):
         return None
     dims = claim.tensor_type.shape.dim
@@ -57,7 +57,7 @@ def _dims(claim):
 
 def written_shapes(model):
     """Each annotated value's dims as a tuple of int, str or None; None where the rank is unknown."""
-    return {name: _dims(claim) for name, claim in _written_types(model.graph).items()}
+    return {name: written_dims(claim) for name, claim in _written_types(model.graph).items()}
 
 
 def _match(claim, value, pairs):
@@ -75,7 +75,7 @@ def _match(claim, value, pairs):
         return "exact" if all(isinstance(key, str) == keys_are_text for key in value) else "wrong"
     if kind != "tensor_type" or not isinstance(value, Tensor):
         return "wrong"
-    dtype, dims = claim.tensor_type.elem_type, _dims(claim)
+    dtype, dims = claim.tensor_type.elem_type, written_dims(claim)
     if dtype not in (0, value.dtype) or (dims is not None and len(dims) != len(value.shape)):
         return "wrong"
     pairs.extend(zip(dims or (), value.shape, strict=False))
@@ -120,7 +120,7 @@ def judge(annotated, runs, names=None) -> Judgement:
             reason = ""
             if verdict != "exact":
                 claim = types.get(name, onnx.TypeProto())
-                written = f"{claim.WhichOneof('value')} {claim.tensor_type.elem_type} {_dims(claim)}"
+                written = f"{claim.WhichOneof('value')} {claim.tensor_type.elem_type} {written_dims(claim)}"
                 reason = f"written as {written}, ran as {run.values[name]} with {run.sizes}"
             judgement.note(name, verdict, reason)
     return judgement
