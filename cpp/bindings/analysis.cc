@@ -6,6 +6,7 @@
 #include "analysis/causes.h"
 #include "analysis/conditions.h"
 #include "gil.h"
+#include "sizes/refusal.h"
 #include "values/real.h"
 
 namespace onnx_light::bindings {
@@ -59,15 +60,15 @@ struct Graph {
     return elements ? py::object(spelt(*elements, IsFloat(value.slot->value.dtype()))) : py::none();
   }
 
+  py::tuple row(Located value) const {
+    const core::Step* step = value.graph->producer(*value.slot);
+    const core::Value known = analysis().known(value);
+    return py::make_tuple(ToText(value.slot->name), ToText(step ? step->node->op_type : ""),
+                          ToText(TypeName(known)), ToText(Text(known)), shape(known), contents(value));
+  }
   py::list rows() const {
     py::list rows;
-    for (const Slot* slot : ValuesOf(*scope)) {
-      const core::Step* step = scope->producer(*slot);
-      const core::Value known = analysis().known({scope, slot});
-      rows.append(py::make_tuple(ToText(slot->name), ToText(step ? step->node->op_type : ""),
-                                 ToText(TypeName(known)), ToText(Text(known)), shape(known),
-                                 contents({scope, slot})));
-    }
+    for (const Slot* slot : ValuesOf(*scope)) rows.append(row({scope, slot}));
     return rows;
   }
 
@@ -96,6 +97,9 @@ void BindGraph(py::module_& module) {
              return runs.is_known() ? self.held->to_python(runs) : py::none();
            })
       .def("names", [](const Graph& self) { return NamesOf(ValuesOf(*self.scope)); })
+      .def("inputs", [](const Graph& self) { return NamesOf(InputsOf(*self.scope)); })
+      .def("outputs", [](const Graph& self) { return NamesOf(OutputsOf(*self.scope)); })
+      .def("row", [](const Graph& self, Name name) { return self.row(self.find(name)); })
       .def("shape",
            [](const Graph& self, Name name) { return self.shape(self.analysis().known(self.find(name))); })
       .def("dims",
@@ -119,21 +123,12 @@ void BindGraph(py::module_& module) {
       });
 }
 
-py::tuple RequirementFields(HeldAnalysis& held, size_t index) {
-  const core::Requirements& all = held.analysis.requirements();
-  const core::Demand& demand = all.all()[index];
-  core::DimTable& table = held.analysis.workspace().table;
-  const py::str condition = ToText(ConditionText(demand, all, table));
-  return py::tuple(
-      py::make_tuple(condition) + NodeFields(demand.need.node) +
-      py::make_tuple(KindName(demand.need.kind), held.to_python(core::Dims{demand.need.a, demand.need.b}),
-                     ToText(WhenText(*demand.region, all, table)), ToText(PathOf(*demand.region->scope))));
-}
-
 template <class Source>
 std::shared_ptr<HeldAnalysis> Analyze(Source source, core::Settings settings) {
   const WithoutGil released;
-  return std::make_shared<HeldAnalysis>(std::move(source), std::move(settings));
+  auto held = std::make_shared<HeldAnalysis>(std::move(source), std::move(settings));
+  RequireSoundAssumptions(held->analysis);
+  return held;
 }
 
 }  // namespace
@@ -149,9 +144,15 @@ core::Sizes HeldAnalysis::own_sizes(core::Sizes sizes) const {
   return sizes;
 }
 
-py::tuple NodeFields(const core::proto::Node* node) {
-  if (!node) return py::make_tuple("", "", "");
-  return py::make_tuple(ToText(node->name), ToText(node->op_type), ToText(core::DescribeNode(*node)));
+py::tuple RequirementFields(HeldAnalysis& held, size_t index) {
+  const core::Requirements& all = held.analysis.requirements();
+  const core::Demand& demand = all.all()[index];
+  const core::proto::Node* node = demand.need.node;
+  core::DimTable& table = held.analysis.workspace().table;
+  return py::make_tuple(ToText(ConditionText(demand, all, table)), ToText(node ? node->name : ""),
+                        ToText(node ? node->op_type : ""), ToText(PlaceText(demand)),
+                        KindName(demand.need.kind), held.to_python(core::Dims{demand.need.a, demand.need.b}),
+                        ToText(WhenText(*demand.region, all, table)), ToText(PathOf(*demand.region->scope)));
 }
 
 void BindAnalysis(py::module_ module) {
@@ -168,7 +169,6 @@ void BindAnalysis(py::module_ module) {
              }
              return graphs;
            })
-      .def("inputs", [](const HeldAnalysis& self) { return NamesOf(self.analysis.inputs()); })
       .def("input_dims",
            [](const HeldAnalysis& self) {
              py::list names;
@@ -194,12 +194,13 @@ void BindAnalysis(py::module_ module) {
         for (const core::RootCause& cause : self.analysis.causes()) {
           py::list names;
           for (const Located value : cause.affected) names.append(ToText(value.slot->name));
-          const py::tuple node = NodeFields(cause.origin.node);
-          causes.append(py::make_tuple(CauseName(cause.origin.cause), node[0], node[1],
-                                       ToText(Describe(cause)), names));
+          const core::proto::Node* node = cause.origin.node;
+          causes.append(py::make_tuple(CauseName(cause.origin.cause), ToText(node ? node->name : ""),
+                                       ToText(node ? node->op_type : ""), ToText(Describe(cause)), names));
         }
         return causes;
       });
+  BindLegalSizes(module, analysis);
   module.def("analyze_bytes", &Analyze<std::string>);
   module.def("analyze_file", &Analyze<std::filesystem::path>);
 }

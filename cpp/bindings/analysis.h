@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/analysis.h"
 #include "dim.h"
+#include "sizes/solver.h"
 
 namespace onnx_light::bindings {
 
@@ -13,12 +13,17 @@ struct HeldAnalysis : DimHome {
   // Checked, and under the names that the model has for its dims, which need not be UTF-8.
   core::Sizes own_sizes(core::Sizes sizes) const;
 
+  core::Solver& solver() { return solver_ ? *solver_ : solver_.emplace(analysis); }
+
   core::Analysis analysis;
+
+ private:
+  std::optional<core::Solver> solver_;
 };
 
 using AnalysisClass = py::class_<HeldAnalysis, std::shared_ptr<HeldAnalysis>>;
 
-// The node's name and operator, and how messages call it.
-py::tuple NodeFields(const core::proto::Node* node);
+py::tuple RequirementFields(HeldAnalysis& held, size_t index);
+void BindLegalSizes(const py::module_& module, AnalysisClass& analysis);
 
 }  // namespace onnx_light::bindings

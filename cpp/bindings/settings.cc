@@ -27,6 +27,19 @@ void Read(py::handle given, core::DimSetting& into) {
   }
 }
 
+// A number, an array, or lists of them.
+void Read(py::handle given, std::vector<core::Element>& into) {
+  if (Py_EnterRecursiveCall(" in a value") != 0) throw py::error_already_set();
+  const std::unique_ptr<PyObject, void (*)(PyObject*)> level(given.ptr(),
+                                                             [](PyObject*) { Py_LeaveRecursiveCall(); });
+  if (py::hasattr(given, "tolist")) return Read(given.attr("tolist")(), into);
+  if (py::isinstance<py::list>(given) || py::isinstance<py::tuple>(given)) {
+    for (const py::handle item : given) Read(item, into);
+  } else {
+    into.push_back(given.cast<core::Element>());
+  }
+}
+
 template <class Item>
 void Read(py::handle given, std::vector<Item>& into) {
   if (py::isinstance<py::str>(given)) throw py::cast_error();
@@ -61,6 +74,8 @@ constexpr std::pair<std::string_view, void (*)(py::handle, Settings&)> kKeywords
     {"merge_broadcasts", Member<&Settings::merge_broadcasts>},
     {"dims", Member<&Settings::dims>},
     {"input_shapes", Member<&Settings::input_shapes>},
+    {"assume", Member<&Settings::assumptions>},
+    {"values", Member<&Settings::values>},
     {"fallback_rule", FallbackRule},
     {"model_path", ModelPath},
 };

@@ -203,7 +203,7 @@ class Trial {
     expect_value(sample.dim, sample, sample.defined, describe);
     if (sample.defined.none() || !sample.dim.is_formula() || TraitsOf(sample.dim).length > 200) return;
     const std::string text = Print(sample.dim, below(2) == 0 ? Spelling::kModel : Spelling::kExpression);
-    const Steps steps = ParseSteps(text);
+    const Instructions steps = ParseInstructions(text);
     expect(
         sample.defined, [&](int at) { return ValueOf(steps, assignments_[at]) == sample.values[at]; },
         [&] { return Text(describe(), " prints as ", text); });

@@ -10,21 +10,7 @@ from onnx_light.onnx_optim.shape_inference import register_rule, unregister_rule
 from oracle import parse, written_shapes
 
 EXAMPLE = str(Path(__file__).parents[2] / "docs" / "example.onnxtxt")
-OPEN = "(float[N] x) => (y, z) { r = Relu(x) [find] t = NonZero(r) y = Transpose(t) z = local.Mystery(x) }"
 AGREES = [f"optimizations {level}: the annotated model agrees with the original" for level in ("off", "on")]
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    onnx.save(parse(OPEN), "open.onnx")
-
-    def run(*words, status=0):
-        assert main(words) == status
-        printed = capsys.readouterr()
-        return (printed.err or printed.out).splitlines()
-
-    return run
 
 
 def test_infer_prints_one_line(command):
@@ -58,7 +44,7 @@ def test_show(command):
     assert lines[-1] == "  past+seq <= 512, for Add node for 'masked'"
 
 
-@pytest.mark.parametrize("pattern", ["mask", "mask*"])
+@pytest.mark.parametrize("pattern", ["ask", "mask*"])
 def test_show_as_json_with_a_filter(command, pattern):
     shown = json.loads(*command("show", EXAMPLE, pattern, "--json", "--dim", "past=0"))
     assert [value["name"] for value in shown["values"]] == ["mask", "masked"]
@@ -67,6 +53,7 @@ def test_show_as_json_with_a_filter(command, pattern):
         "op_type": "Slice",
         "type": "float",
         "shape": [1, 1, "seq", "seq"],
+        "contents": None,
     }
     assert shown["requirements"][-1]["condition"] == "seq <= 512"
 

@@ -137,7 +137,7 @@ def _wrong_in_variants(case, good, tally):
 
     model, runs = case.model, [trial.run for trial in case.trials]
     for kind, variant in (
-        ("stale declarations", variants.traced(model, case.trials[good])),
+        ("stale declarations", variants.traced(model, case.trials[good], case.trials)),
         ("overridden defaults", variants.overridden(model)[0]),
     ):
         judgement = judge(ours(variant), runs)
@@ -236,7 +236,7 @@ def _inner_fault(in_runtime, case, tally):
         found = in_runtime(bodies.inner_shapes, case.model, tensors, [trial.feeds for trial in trials])
     except Died:
         return None
-    model = variants.traced(case.model, trials[0])
+    model = variants.traced(case.model, trials[0], case.trials)
     annotated, analysis = ours(model), analyze(model)
     for trial, shapes in zip(trials, found, strict=True):
         tally.counts["shapes compared inside bodies"] += len(shapes)
@@ -253,10 +253,11 @@ def _harm(in_runtime, case, seed, tally):
     model, feeds = variants.with_output_ranks(case), feeds_of(case)
     forms = [("", model, model, feeds)]
     if seed % 4 == 0:
-        forms.append((" with stale declarations", model, variants.traced(model, good), feeds))
+        forms.append((" with stale declarations", model, variants.traced(model, good, case.trials), feeds))
     elif seed % 4 == 1:
-        defaulted, values = variants.overridden(model)
-        forms.append((" with overridden defaults", defaulted, defaulted, [feed | values for feed in feeds]))
+        # onnx infers with the defaults, so they have to be ones that run.
+        defaulted, values = variants.overridden(model, changes=False)
+        forms.append((" with defaults", defaulted, defaulted, [feed | values for feed in feeds]))
     else:
         fixed = variants.static(model, good)
         forms.append((" at fixed sizes", fixed, fixed, [good.feeds]))

@@ -29,26 +29,32 @@ def static(model, trial):
     return fixed
 
 
-def traced(model, trial):
+def traced(model, trial, trials):
     """Each value is declared with its shape in this one trial, in subgraphs too."""
     stale = copy.deepcopy(model)
     # Where a caller feeds a node its sizes, the declaration is believed.
     fed = {name for name, array in trial.feeds.items() if array.ndim < 2 and array.size <= 10}
+    # The checker needs ranks on the model's outputs, so those stay that are not derived.
+    varying = {
+        output.name
+        for output in model.graph.output
+        if len({len(v.shape) for t in trials if isinstance(v := t.run.values.get(output.name), Tensor)}) > 1
+    }
     for graph in stale.graph, *(g for node in all_nodes(stale.graph.node) for g in subgraphs(node)):
         outputs = {output.name: output for output in graph.output}
         for name in (name for node in graph.node if fed.isdisjoint(node.input) for name in node.output):
-            if isinstance(value := trial.run.values.get(name), Tensor):
+            if name not in varying and isinstance(value := trial.run.values.get(name), Tensor):
                 entry = outputs[name] if name in outputs else graph.value_info.add(name=name)
                 entry.type.CopyFrom(helper.make_tensor_type_proto(*value))
     return stale
 
 
-def overridden(model):
+def overridden(model, changes=True):
     """The initializers become inputs with other defaults, so that the true values have to be fed."""
     changed, feeds = copy.deepcopy(model), {}
     for tensor in changed.graph.initializer:
         feeds[tensor.name] = array = numpy_helper.to_array(tensor)
         changed.graph.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
-        if array.dtype.kind in "if":
+        if changes and array.dtype.kind in "if":
             tensor.CopyFrom(numpy_helper.from_array(np.asarray(np.minimum(array, 100) + 1), tensor.name))
     return changed, feeds

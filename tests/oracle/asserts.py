@@ -5,8 +5,9 @@ import random
 import onnx
 
 from .engines import ours
+from .harm import harm_when_embedded
 from .judge import judge, written_shapes
-from .runtime import RunError, Runner, input_symbols
+from .runtime import RunError, Runner, input_symbols, make_feeds
 
 DEFAULT_OPSET = 21
 
@@ -34,20 +35,24 @@ def spread_of_sizes(symbols):
 
 def _judged(model, sizes, feeds, opset, engine):
     model = parse(model, opset) if isinstance(model, str) else model
-    runner, runs, refusal = Runner(model), [], None
+    runner, runs, refusal, widest = Runner(model), [], None, None
     for entry in sizes or spread_of_sizes(input_symbols(model)):
         try:
             runs.append(runner.run(entry, feeds))
         except RunError as error:
             refusal = error
+        else:
+            widest = entry if not runs[-1].excused and 0 not in runs[-1].sizes.values() else widest
     assert runs, f"no run succeeded: {refusal}"
     assert any(not run.excused for run in runs), "every run was degenerate"
+    if widest is not None:
+        assert not (harm := harm_when_embedded(model, make_feeds(model, widest, feeds), ours)), harm
     annotated = engine(model)
     return judge(annotated, runs), written_shapes(annotated)
 
 
 def assert_sound(model, sizes=None, feeds=None, *, opset=DEFAULT_OPSET, engine=ours):
-    """No run contradicts an annotation; sizes that do not run are skipped. Returns the written shapes."""
+    """No run contradicts an annotation, and none does harm. Returns the written shapes."""
     judgement, shapes = _judged(model, sizes, feeds, opset, engine)
     assert not judgement.having("wrong"), judgement.explain(judgement.having("wrong"))
     return shapes

@@ -79,3 +79,47 @@ def find_harm(original, changed, feeds):
                 what = outcome if isinstance(outcome, Exception) else "other outputs"
                 return f"with optimizations {'on' if optimized else 'off'} and inputs {shapes}: {what}"
     return None
+
+
+def _has_rank(value):
+    return value.type.tensor_type.HasField("shape") and value.type.tensor_type.elem_type
+
+
+def embedded(model):
+    """The model as it stands in the middle of a larger one, with one more input, `veil`, of shape [?].
+
+    Its inputs are in buffers that a kernel may overwrite, and we know their dims while onnx does not.
+    """
+    outer = onnx.ModelProto()
+    outer.CopyFrom(model)
+    graph, node = outer.graph, onnx.helper.make_node
+    defaults = {tensor.name for tensor in graph.initializer}
+    before = [node("Shape", ["veil"], ["veil.n"]), node("Sub", ["veil.n", "veil.n"], ["veil.0"])]
+    for value in graph.input:
+        if _has_rank(value) and value.name not in defaults:
+            name, value.name = value.name, f"outer.{value.name}"
+            before += [
+                node("Shape", [value.name], [f"{name}.shape"]),
+                node("Add", [f"{name}.shape", "veil.0"], [f"{name}.dims"]),
+                node("Reshape", [value.name, f"{name}.dims"], [f"{name}.view"]),
+                node("Expand", [f"{name}.view", f"{name}.dims"], [name]),
+            ]
+    after = [node("Identity", [value.name], [f"after.{value.name}"]) for value in graph.output]
+    for value in graph.output:
+        value.name = f"after.{value.name}"
+    graph.input.append(onnx.helper.make_tensor_value_info("veil", onnx.TensorProto.FLOAT, [None]))
+    inner = list(model.graph.node)
+    del graph.node[:]
+    graph.node.extend(before + inner + after)
+    return outer
+
+
+def harm_when_embedded(model, feed, engine):
+    """The first float input gets signs, which a kernel that runs in place can lose."""
+    outer, feed = embedded(model), dict(feed)
+    if first := next((name for name, a in feed.items() if getattr(a, "dtype", None) == np.float32), None):
+        signs = np.random.default_rng(0).choice(np.float32([-1, 1]), feed[first].shape)
+        feed[first] = np.asarray(feed[first] * signs)
+    names = {value.name.removeprefix("outer."): value.name for value in outer.graph.input}
+    feed = {names[name]: data for name, data in (feed | {"veil": np.zeros(1, np.float32)}).items()}
+    return find_harm(outer, engine(outer), [feed])

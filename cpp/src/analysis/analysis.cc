@@ -13,17 +13,6 @@ Settings Collecting(Settings settings) {
   return settings;
 }
 
-// Whether `name` is a whole word of `label`.
-bool IsPartOf(std::string_view name, std::string_view label) {
-  for (size_t at = label.find(name); at != std::string_view::npos; at = label.find(name, at + 1)) {
-    const auto is_word = [&](size_t place) {
-      return place < label.size() && IsIdentifier(Text("_", label.substr(place, 1)));
-    };
-    if (!is_word(at - 1) && !is_word(at + name.size())) return true;
-  }
-  return false;
-}
-
 // Adds the requirements that are broken if the region runs. Returns whether there are any.
 bool FindBroken(const Region& region, const std::vector<Demand>& all, Evaluator& evaluate,
                 std::vector<size_t>& broken) {
@@ -59,13 +48,13 @@ struct Analysis::Causes {
 Analysis::Analysis(std::string bytes, Settings settings)
     : bytes_(std::move(bytes)),
       in_memory_(std::make_unique<InferredModel>(bytes_, Collecting(std::move(settings)))),
-      requirements_(main(), workspace()) {
+      requirements_(main(), workspace(), model().assumptions()) {
   name_input_dims();
 }
 
 Analysis::Analysis(const std::filesystem::path& path, Settings settings)
     : file_(std::make_unique<InferredFile>(path, Collecting(std::move(settings)))),
-      requirements_(main(), workspace()) {
+      requirements_(main(), workspace(), model().assumptions()) {
   name_input_dims();
 }
 
@@ -73,8 +62,9 @@ Analysis::~Analysis() = default;
 
 void Analysis::name_input_dims() {
   std::set<const Atom*> seen;
-  for (const Slot* input : inputs()) {
-    for (const Dim dim : input->value.shape()) {
+  for (const Slot* input : InputsOf(main())) {
+    for (const Dim own : input->value.shape()) {
+      const Dim dim = model().assumptions().plain(own);
       workspace().table.name_symbols(dim);
       if (const Atom* symbol = AsSymbol(dim); symbol && seen.insert(symbol).second)
         input_dims_.push_back(symbol);
@@ -105,13 +95,6 @@ Located Analysis::find(const Scope& graph, std::string_view name) {
                                PathOf(*std::next(first)->second.graph), "'"));
 }
 
-std::vector<const Slot*> Analysis::inputs() const {
-  std::vector<const Slot*> inputs = ValuesOf(main());
-  const auto is_other = [](const Slot* slot) { return slot->source != Slot::kFed; };
-  inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_other), inputs.end());
-  return inputs;
-}
-
 void Analysis::check(const Sizes& sizes) const {
   for (const auto& entry : sizes) {
     const std::string& name = entry.first;
@@ -119,13 +102,13 @@ void Analysis::check(const Sizes& sizes) const {
     if (workspace().table.find_symbol(name) || model().declarations().was_input_name(name)) continue;
     std::vector<std::string_view> names;
     for (const Atom* symbol : input_dims_) names.push_back(symbol->name);
-    const auto has_it = [&](std::string_view label) { return IsIdentifier(name) && IsPartOf(name, label); };
+    const auto has_it = [&](std::string_view label) { return IsPartOf(name, label); };
     if (std::none_of(names.begin(), names.end(), has_it)) RejectName("input dim", name, names);
   }
 }
 
 Dim Analysis::simplest(const Scope& graph, Dim dim) {
-  return model().types().written(SimplifyFully(dim, requirements_.facts(graph)));
+  return model().types().written(model().assumptions().plain(SimplifyFully(dim, requirements_.facts(graph))));
 }
 
 Value Analysis::known(Located value) {
@@ -183,6 +166,23 @@ std::vector<const Slot*> ValuesOf(const Scope& graph) {
     if (is_first && slot.state != Slot::kOmitted) values.push_back(&slot);
   });
   return values;
+}
+
+std::vector<const Slot*> InputsOf(const Scope& graph) {
+  std::vector<const Slot*> inputs = ValuesOf(graph);
+  const auto is_other = [](const Slot* slot) {
+    return slot->producer >= 0 || slot->source == Slot::kStored || slot->source == Slot::kDefaulted;
+  };
+  inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_other), inputs.end());
+  return inputs;
+}
+
+std::vector<const Slot*> OutputsOf(const Scope& graph) {
+  std::vector<const Slot*> outputs;
+  for (const proto::ValueInfo& output : graph.graph->outputs) {
+    if (const Slot* slot = graph.find(output.name)) outputs.push_back(slot);
+  }
+  return outputs;
 }
 
 std::string PathOf(const Scope& graph) {

@@ -24,15 +24,17 @@ class Analysis {
   InferredModel& model() const { return file_ ? file_->inferred() : *in_memory_; }
   Workspace& workspace() const { return model().workspace(); }
   const Scope& main() const { return model().scope(); }
+  // Lets the caller interrupt long work.
+  void poll() const {
+    if (model().settings().poll) model().settings().poll();
+  }
   // Every instance, each before those inside it.
   std::vector<const Scope*> graphs() const;
 
   // A value that `graph` sees. For the main graph, also one in any instance if no other has its name.
   // Throws std::out_of_range.
   Located find(const Scope& graph, std::string_view name);
-  // The inputs that a caller must give: those without an initializer.
-  std::vector<const Slot*> inputs() const;
-  // The symbols of their dims, each once.
+  // The symbols of the dims of the inputs, each once.
   const std::vector<const Atom*>& input_dims() const { return input_dims_; }
   // Throws std::invalid_argument for a name that is no dim of the model, or a negative size.
   void check(const Sizes& sizes) const;
@@ -74,6 +76,10 @@ class Analysis {
 
 // The inputs, the initializers and the nodes' outputs, in that order.
 std::vector<const Slot*> ValuesOf(const Scope& graph);
+// Those that its caller gives: the inputs without an initializer.
+std::vector<const Slot*> InputsOf(const Scope& graph);
+// Without any that nothing defines.
+std::vector<const Slot*> OutputsOf(const Scope& graph);
 // Such as `/Loop3.body/If0.then_branch` or `/MyFunction7`, with each node's operator and its index in its
 // graph. Empty for the main graph.
 std::string PathOf(const Scope& graph);

@@ -1,5 +1,7 @@
 #include "analysis/conditions.h"
 
+#include "inference/walker.h"
+
 namespace onnx_light::core {
 namespace {
 
@@ -46,15 +48,23 @@ std::string NeedText(const Requirement& need, DimTable& table) {
     const Atom* symbol = AsSymbol(dim);
     return symbol ? Operand(symbol->name) : Print(dim);
   };
-  const std::string a = side(need.a);
-  const std::string b = side(need.b);
-  const bool flips = need.a.is_int();
+  const Factored sides = FactoredSides(need);
+  const std::string a = side(sides.a);
+  const std::string b = side(sides.b);
+  const bool flips = sides.a.is_int();
   if (need.kind == Kind::kAtMost || need.kind == Kind::kWithinLimit)
     return flips ? b + " >= " + a : a + " <= " + b;
   std::string text = flips ? b + " == " + a : a + " == " + b;
+  for (const Dim factor : sides.shared) text += " or " + side(factor) + " == 0";
   if (need.kind != Kind::kEqual) text += " or " + a + " == 1";
   if (need.kind == Kind::kBroadcast) text += " or " + b + " == 1";
   return text;
+}
+
+std::string PlaceText(const Demand& demand) {
+  if (!demand.need.node) return "an assumption";
+  return Text(demand.need.kind == Kind::kWithinLimit ? "the formulas of " : "",
+              DescribeNode(*demand.need.node));
 }
 
 std::string WhenText(const Region& region, const Requirements& requirements, DimTable& table) {

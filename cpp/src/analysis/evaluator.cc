@@ -3,7 +3,6 @@
 #include <stdexcept>
 
 #include "base/text.h"
-#include "onnx_light/onnx_optim/expressions.h"
 #include "symbolic/rewrite.h"
 
 namespace onnx_light::core {
@@ -44,16 +43,6 @@ std::vector<const Atom*> SymbolsOf(Dim dim) {
   std::sort(symbols.begin(), symbols.end(), ById);
   symbols.erase(std::unique(symbols.begin(), symbols.end()), symbols.end());
   return symbols;
-}
-
-std::optional<int64_t> SpeltSize(std::string_view label, const Sizes& sizes) {
-  if (sizes.empty() || IsIdentifier(label)) return std::nullopt;
-  try {
-    const int64_t size = onnx_optim::expressions::evaluate_expression(std::string(label), sizes);
-    return size >= 0 ? std::optional(size) : std::nullopt;
-  } catch (const std::runtime_error&) {
-    return std::nullopt;
-  }
 }
 
 }  // namespace onnx_light::core

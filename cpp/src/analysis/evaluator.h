@@ -1,15 +1,11 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <unordered_map>
+#include <vector>
 
+#include "inference/labels.h"
 #include "symbolic/table.h"
 
 namespace onnx_light::core {
-
-// By the name of a dim.
-using Sizes = std::unordered_map<std::string, int64_t>;
 
 // Formulas at given sizes. A label such as `past + seq` that they lack is computed from its parts.
 class Evaluator {
@@ -29,8 +25,5 @@ class Evaluator {
 
 // Each once, in the order in which they were made.
 std::vector<const Atom*> SymbolsOf(Dim dim);
-
-// The size that a label spells, if `sizes` has all of its parts.
-std::optional<int64_t> SpeltSize(std::string_view label, const Sizes& sizes);
 
 }  // namespace onnx_light::core

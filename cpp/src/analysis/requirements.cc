@@ -1,6 +1,7 @@
 #include "analysis/requirements.h"
 
 #include <map>
+#include <numeric>
 #include <set>
 #include <tuple>
 
@@ -70,6 +71,17 @@ const Facts* Assumed(const Requirement& requirement, const Facts* facts) {
   const auto& [kind, a, b, node] = requirement;
   if (kind == Kind::kAtMost) return Assume(facts, b - a, Interval::AtLeast(0));
   return kind == Kind::kEqual ? AssumeEqual(facts, a, b) : AssumeBroadcast(facts, a, b);
+}
+
+// In its plainest terms, and without a number that divides both sides.
+Requirement Reduced(Requirement requirement, const Assumptions& assumptions) {
+  auto& [kind, a, b, node] = requirement;
+  a = assumptions.plain(a);
+  b = assumptions.plain(b);
+  if (a == kInt64Min || b == kInt64Min || kind != Kind::kEqual) return requirement;
+  const int64_t gcd =
+      std::gcd(std::gcd(CoefficientGcd(a), a.constant()), std::gcd(CoefficientGcd(b), b.constant()));
+  return gcd > 1 ? Requirement{kind, DivideTerms(a, gcd), DivideTerms(b, gcd), node} : requirement;
 }
 
 class RequirementSet {
@@ -147,7 +159,7 @@ class Requirements::Condenser {
     DropLooseBounds(listed_);
     for (const Requirement& requirement : listed_) {
       region_.requirements.push_back(whole_.all_.size());
-      whole_.all_.push_back({requirement, &region_});
+      whole_.all_.push_back({Reduced(requirement, whole_.assumptions_), &region_});
     }
     for (const Scope* scope : optional_) {
       if (scope) add_region(*scope);
@@ -236,14 +248,20 @@ class Requirements::Condenser {
   RequirementSet stated_;
 };
 
-Requirements::Requirements(const Scope& main, const Workspace& workspace) : workspace_(workspace) {
-  Condenser(*this, regions_.emplace_back(Region{&main, nullptr, 1, main.facts})).run();
+Requirements::Requirements(const Scope& main, const Workspace& workspace, const Assumptions& assumptions)
+    : workspace_(workspace), assumptions_(assumptions) {
+  Region& whole = regions_.emplace_back(Region{&main, nullptr, 1, main.facts});
+  for (const Requirement& assumed : assumptions.conditions()) {
+    whole.requirements.push_back(all_.size());
+    all_.push_back({assumed, &whole});
+  }
+  Condenser(*this, whole).run();
 }
 
 std::vector<size_t> Requirements::needs() const {
   std::vector<size_t> indices;
   for (size_t index = 0; index < all_.size(); ++index) {
-    if (all_[index].need.kind != Kind::kWithinLimit) indices.push_back(index);
+    if (all_[index].need.kind != Kind::kWithinLimit && all_[index].need.node) indices.push_back(index);
   }
   return indices;
 }
@@ -286,6 +304,20 @@ bool Requirements::is_of_inputs(Dim dim) const {
                  workspace_.origins[static_cast<size_t>(symbol.origin)].cause == Cause::kUnnamedInput;
   });
   return of_inputs;
+}
+
+Factored FactoredSides(const Requirement& need) {
+  Factored sides{need.a, need.b, {}};
+  if (need.kind != Kind::kEqual || !need.a.is_formula() || !need.b.is_formula()) return sides;
+  for (const Atom* factor : TermsOf(need.a)[0].atom->factors) {
+    const LinearForm a = SplitOn(sides.a, factor);
+    const LinearForm b = SplitOn(sides.b, factor);
+    if (a.rest != 0 || b.rest != 0 || (a.slope.is_int() && b.slope.is_int())) continue;
+    sides.a = a.slope;
+    sides.b = b.slope;
+    sides.shared.push_back(factor->dim());
+  }
+  return sides;
 }
 
 bool IsBroken(Kind kind, int64_t a, int64_t b) {

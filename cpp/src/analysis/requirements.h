@@ -5,7 +5,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "inference/scope.h"
+#include "inference/assumptions.h"
 
 namespace onnx_light::core {
 
@@ -38,12 +38,12 @@ struct Demand {
 class Requirements {
  public:
   // Condenses the needs of the nodes that the outputs depend on.
-  Requirements(const Scope& main, const Workspace& workspace);
+  Requirements(const Scope& main, const Workspace& workspace, const Assumptions& assumptions);
 
   // Those that speak of input sizes alone, without any that the others imply. A node that can never run
   // needs 1 <= 0.
   const std::vector<Demand>& all() const { return all_; }
-  // The indices of those that are no limits of ours.
+  // The indices of those that are neither limits of ours nor assumptions.
   std::vector<size_t> needs() const;
   const Region& main() const { return regions_.front(); }
   // What holds in the instance in every run of the whole model that succeeds.
@@ -57,10 +57,20 @@ class Requirements {
   class Condenser;
 
   const Workspace& workspace_;
+  const Assumptions& assumptions_;
   std::deque<Region> regions_;
   std::unordered_map<const Scope*, const Region*> region_of_;
   std::vector<Demand> all_;
 };
+
+// The sides of an equality without the factors that they share, of which one may be 0 instead.
+struct Factored {
+  Dim a;
+  Dim b;
+  Dims shared;
+};
+// Any other kind of requirement keeps its sides.
+Factored FactoredSides(const Requirement& need);
 
 // Whether the requirement fails when its sides have these values.
 bool IsBroken(Requirement::Kind kind, int64_t a, int64_t b);

@@ -4,6 +4,9 @@
 #include "analysis/conditions.h"
 #include "api/conversions.h"
 #include "api/symbolic_dims.h"
+#include "sizes/advice.h"
+#include "sizes/baked.h"
+#include "sizes/refusal.h"
 
 namespace onnx_light::onnx_optim {
 namespace {
@@ -62,6 +65,8 @@ GraphAnalysis::GraphAnalysis(std::shared_ptr<core::Analysis> analysis, const cor
 std::string GraphAnalysis::Path() const { return PathOf(*graph_); }
 SymbolicDim GraphAnalysis::Runs() const { return Outer(analysis_->runs(*graph_)); }
 std::vector<std::string> GraphAnalysis::Names() const { return NamesOf(ValuesOf(*graph_)); }
+std::vector<std::string> GraphAnalysis::Inputs() const { return NamesOf(InputsOf(*graph_)); }
+std::vector<std::string> GraphAnalysis::Outputs() const { return NamesOf(OutputsOf(*graph_)); }
 
 std::string GraphAnalysis::Producer(std::string_view name) const {
   const auto [graph, slot] = analysis_->find(*graph_, name);
@@ -113,7 +118,14 @@ std::vector<Explanation> GraphAnalysis::Explain(std::string_view name) const {
 }
 
 Analysis::Analysis(const std::shared_ptr<core::Analysis>& analysis)
-    : GraphAnalysis(analysis, analysis->main()) {}
+    : GraphAnalysis(analysis, analysis->main()) {
+  RequireSoundAssumptions(*analysis);
+}
+
+core::Solver& Analysis::solver() const {
+  if (!solver_) solver_ = std::make_shared<core::Solver>(*analysis_);
+  return *solver_;
+}
 
 Analysis Analysis::FromBytes(std::string model_bytes, const InferenceOptions& options) {
   return Analysis(std::make_shared<core::Analysis>(std::move(model_bytes), core::SettingsFor(options)));
@@ -131,8 +143,6 @@ std::vector<GraphAnalysis> Analysis::Graphs() const {
   return graphs;
 }
 
-std::vector<std::string> Analysis::Inputs() const { return NamesOf(analysis_->inputs()); }
-
 std::vector<std::string> Analysis::InputDims() const {
   std::vector<std::string> names;
   for (const core::Atom* symbol : analysis_->input_dims()) names.emplace_back(symbol->name);
@@ -145,6 +155,34 @@ std::vector<Requirement> Analysis::Requirements() const {
 
 std::vector<Requirement> Analysis::Violations(const Sizes& sizes) const {
   return PublicRequirements(analysis_->violations(sizes), *analysis_);
+}
+
+std::optional<int64_t> LegalSizes::Min() const { return legal_->set.min(); }
+std::optional<int64_t> LegalSizes::Max() const { return legal_->set.max(); }
+bool LegalSizes::Contains(int64_t size) const { return solver_->contains(*legal_, size); }
+std::string LegalSizes::Text() const { return legal_->set.text(); }
+
+LegalSizes Analysis::Legal(std::string_view dim, const Sizes& sizes) const {
+  LegalSizes legal;
+  legal.legal_ = std::make_shared<core::LegalSizes>(solver().legal(dim, sizes));
+  legal.analysis_ = analysis_;
+  legal.solver_ = solver_;
+  return legal;
+}
+
+std::optional<Analysis::Sizes> Analysis::Nearest(const Sizes& sizes) const { return solver().nearest(sizes); }
+std::vector<Requirement> Analysis::Ties() const {
+  return PublicRequirements(core::Ties(solver()), *analysis_);
+}
+std::vector<Analysis::Sizes> Analysis::Profile() const { return ProfileSizes(solver()); }
+
+std::vector<BakedSize> Analysis::BakedSizes() const {
+  std::vector<BakedSize> all;
+  for (const core::BakedSize& baked : FindBakedSizes(solver())) {
+    all.push_back({std::string(baked.dim->name), NameOf(baked.node), OperatorOf(baked.node), baked.size,
+                   std::string(EffectName(baked.effect)), Describe(baked)});
+  }
+  return all;
 }
 
 std::vector<Explanation> Analysis::Causes() const {

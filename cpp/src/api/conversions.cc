@@ -107,6 +107,8 @@ Settings SettingsFor(const onnx_optim::InferenceOptions& options) {
   settings.strict = options.strict_mode;
   settings.trust_declared = options.trust_declared;
   settings.trust_defaults = options.trust_defaults;
+  settings.assumptions = options.assume;
+  settings.values = {options.values.begin(), options.values.end()};
   for (const auto& [name, dim] : options.dims) settings.dims[name] = SettingFor(dim);
   for (const auto& [name, shape] : options.input_shapes) {
     if (!shape.HasRank()) throw std::invalid_argument(Text("the shape for input '", name, "' has no rank"));

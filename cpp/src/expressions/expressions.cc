@@ -14,13 +14,13 @@ namespace {
 
 using core::Dim;
 using core::DimTable;
+using core::Instruction;
 using core::NotAFormula;
-using core::ParseSteps;
-using core::Step;
+using core::ParseInstructions;
 
 constexpr DimTable::Limits kLimits{/*terms=*/512, /*length=*/4000};
 
-Dim Read(const std::string& text, DimTable& table) { return Lower(ParseSteps(text), table); }
+Dim Read(const std::string& text, DimTable& table) { return Lower(ParseInstructions(text), table); }
 
 std::string Spell(Dim dim) { return Print(dim, core::Spelling::kExpression); }
 
@@ -99,14 +99,14 @@ int64_t evaluate_expression(const std::string& expr,
     if (found == context.end()) throw std::runtime_error(core::Text("no value is given for '", name, "'"));
     return Dim(found->second);
   };
-  return core::Lower(ParseSteps(expr), value_of).constant();
+  return core::Lower(ParseInstructions(expr), value_of).constant();
 }
 
 std::unordered_set<std::string> parse_expression_tokens(const std::string& expr) {
   try {
     std::unordered_set<std::string> names;
-    for (const Step& step : ParseSteps(expr)) {
-      if (step.kind == Step::kName) names.emplace(step.name);
+    for (const Instruction& step : ParseInstructions(expr)) {
+      if (step.kind == Instruction::kName) names.emplace(step.name);
     }
     return names;
   } catch (const std::runtime_error&) {

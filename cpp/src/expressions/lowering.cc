@@ -131,27 +131,27 @@ Dim Checked(Dim result, Dim a, Dim b) {
   throw std::runtime_error("the arithmetic overflows 64 bits");
 }
 
-Dim Lower(Span<Step> steps, const std::function<Dim(std::string_view)>& value_of) {
+Dim Lower(Span<Instruction> steps, const std::function<Dim(std::string_view)>& value_of) {
   SmallVector<Fraction> stack;
   const auto replace = [&](int64_t count, Fraction result) {
     stack.resize(stack.size() - count);
     stack.push_back(result);
   };
-  for (const Step& step : steps) {
+  for (const Instruction& step : steps) {
     switch (step.kind) {
-      case Step::kNumber:
+      case Instruction::kNumber:
         stack.push_back({step.number});
         break;
-      case Step::kName:
+      case Instruction::kName:
         stack.push_back({value_of(step.name)});
         break;
-      case Step::kUnary:
+      case Instruction::kUnary:
         if (step.unary() == UnaryOpKind::USub) replace(1, Negated(stack[-1]));
         break;
-      case Step::kBinary:
+      case Instruction::kBinary:
         replace(2, Apply(step.binary(), stack[-2], stack[-1]));
         break;
-      case Step::kCall:
+      case Instruction::kCall:
         replace(step.number, ApplyFunction(step.name, stack.span().last(step.number)));
         break;
     }
@@ -159,13 +159,13 @@ Dim Lower(Span<Step> steps, const std::function<Dim(std::string_view)>& value_of
   return Whole(stack[0]);
 }
 
-Dim Lower(Span<Step> steps, DimTable& table) {
+Dim Lower(Span<Instruction> steps, DimTable& table) {
   return Simplify(Lower(steps, [&](std::string_view name) { return table.symbol(name); }), nullptr);
 }
 
 std::optional<Dim> ParseDim(std::string_view text, DimTable& table) {
   try {
-    return Lower(ParseSteps(text), table);
+    return Lower(ParseInstructions(text), table);
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }

@@ -30,7 +30,7 @@ bool ContinuesName(char c) { return StartsName(c) || IsDigit(c) || c == '.'; }
 
 class Parser {
  public:
-  Parser(std::string_view text, Steps& steps) : text_(text), steps_(steps) {}
+  Parser(std::string_view text, Instructions& steps) : text_(text), steps_(steps) {}
 
   void parse() {
     skip(0);
@@ -90,7 +90,7 @@ class Parser {
       } else {
         expression(Above(SyntaxOf(*op).level));
       }
-      steps_.push_back({Step::kBinary, static_cast<int64_t>(*op), {}});
+      steps_.push_back({Instruction::kBinary, static_cast<int64_t>(*op), {}});
     }
   }
 
@@ -117,14 +117,14 @@ class Parser {
     if (negates && least_integer()) return;
     nested(Precedence::kPower);
     steps_.push_back(
-        {Step::kUnary, static_cast<int64_t>(negates ? UnaryOpKind::USub : UnaryOpKind::UAdd), {}});
+        {Instruction::kUnary, static_cast<int64_t>(negates ? UnaryOpKind::USub : UnaryOpKind::UAdd), {}});
   }
 
   // -2^63 is the one number whose digits do not fit without their sign.
   bool least_integer() {
     const size_t start = at_;
     if (take_while(IsDigit) == "9223372036854775808" && peek_operator() != BinOpKind::Pow) {
-      steps_.push_back({Step::kNumber, kInt64Min, {}});
+      steps_.push_back({Instruction::kNumber, kInt64Min, {}});
       return true;
     }
     at_ = start;
@@ -138,12 +138,12 @@ class Parser {
     if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc()) {
       throw std::runtime_error(Text("the number ", digits.substr(0, kLongestQuote), " overflows 64 bits"));
     }
-    steps_.push_back({Step::kNumber, value, {}});
+    steps_.push_back({Instruction::kNumber, value, {}});
   }
 
   void name_or_call() {
     const std::string_view name = take_while(ContinuesName);
-    if (!accept('(')) return steps_.push_back({Step::kName, 0, name});
+    if (!accept('(')) return steps_.push_back({Instruction::kName, 0, name});
     const bool rounds = name == "floor" || name == "ceiling" || name == "FloorToInt" || name == "CeilToInt";
     open_roundings_ += rounds;
     int64_t count = 0;
@@ -152,11 +152,11 @@ class Parser {
       nested(Precedence::kMax);
     }
     open_roundings_ -= rounds;
-    steps_.push_back({Step::kCall, count, name});
+    steps_.push_back({Instruction::kCall, count, name});
   }
 
   std::string_view text_;
-  Steps& steps_;
+  Instructions& steps_;
   size_t at_ = 0;
   int depth_ = 0;
   int open_roundings_ = 0;
@@ -166,8 +166,8 @@ class Parser {
 
 const OperatorSyntax& SyntaxOf(BinOpKind op) { return kOperators[static_cast<int>(op)]; }
 
-Steps ParseSteps(std::string_view text) {
-  Steps steps;
+Instructions ParseInstructions(std::string_view text) {
+  Instructions steps;
   Parser(text, steps).parse();
   return steps;
 }

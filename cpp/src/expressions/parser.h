@@ -29,7 +29,7 @@ struct OperatorSyntax {
 const OperatorSyntax& SyntaxOf(BinOpKind op);
 
 // An expression is kept in postfix order, so that what reads it needs no recursion.
-struct Step {
+struct Instruction {
   enum Kind : uint8_t { kNumber, kName, kUnary, kBinary, kCall };
 
   Kind kind;
@@ -39,9 +39,9 @@ struct Step {
   BinOpKind binary() const { return static_cast<BinOpKind>(number); }
   UnaryOpKind unary() const { return static_cast<UnaryOpKind>(number); }
 };
-using Steps = SmallVector<Step, 32>;
+using Instructions = SmallVector<Instruction, 32>;
 
 // Throws NotAFormula on bad syntax, and std::runtime_error on a number or nesting past its limit.
-Steps ParseSteps(std::string_view text);
+Instructions ParseInstructions(std::string_view text);
 
 }  // namespace onnx_light::core

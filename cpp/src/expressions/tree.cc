@@ -7,8 +7,8 @@
 namespace onnx_light::onnx_optim::expressions {
 namespace {
 
+using core::Instruction;
 using core::Precedence;
-using core::Step;
 using Renaming = std::unordered_map<std::string, std::string>;
 
 void DetachChildren(Node* node, std::vector<NodePtr>& detached) {
@@ -41,14 +41,14 @@ void FreeChildren(Node& root) {
 template <class MakeName, class MakeCall>
 NodePtr Build(std::string_view text, MakeName make_name, MakeCall make_call) {
   std::vector<NodePtr> stack;
-  for (const Step& step : core::ParseSteps(text)) {
-    if (step.kind == Step::kNumber) {
+  for (const Instruction& step : core::ParseInstructions(text)) {
+    if (step.kind == Instruction::kNumber) {
       stack.push_back(std::make_unique<Constant>(step.number));
-    } else if (step.kind == Step::kName) {
+    } else if (step.kind == Instruction::kName) {
       stack.push_back(make_name(std::string(step.name)));
-    } else if (step.kind == Step::kUnary) {
+    } else if (step.kind == Instruction::kUnary) {
       stack.push_back(std::make_unique<UnaryOp>(step.unary(), Pop(stack)));
-    } else if (step.kind == Step::kBinary) {
+    } else if (step.kind == Instruction::kBinary) {
       NodePtr right = Pop(stack);
       stack.push_back(std::make_unique<BinOp>(Pop(stack), step.binary(), std::move(right)));
     } else {

@@ -26,6 +26,7 @@ Dim Declarations::set_dim(const DimSetting& setting) {
 Dim Declarations::read_dim(const proto::Dimension& dimension, int32_t origin) {
   const auto setting = settings_.dims.find(dimension.param);
   if (setting != settings_.dims.end()) return set_dim(setting->second);
+  if (const std::optional<int64_t> size = SpeltSize(dimension.param, fixed_)) return *size;
   return DeclaredDim(dimension, workspace_.table, origin);
 }
 
@@ -36,13 +37,19 @@ void Declarations::check_settings(const proto::Graph& graph) const {
     if (std::find(inputs.begin(), inputs.end(), name) == inputs.end()) RejectName("input", name, inputs);
   }
   for (const auto& [name, size] : settings_.dims) {
-    if (input_names_.count(name) == 0)
+    const auto has_it = [&name = name](std::string_view label) {
+      return label == name || IsPartOf(name, label);
+    };
+    if (std::none_of(input_names_.begin(), input_names_.end(), has_it))
       RejectName("input dim", name, {input_names_.begin(), input_names_.end()});
   }
 }
 
 std::vector<Value> Declarations::read_inputs(const proto::Graph& graph) {
   Arena& arena = workspace_.arena();
+  for (const auto& [name, setting] : settings_.dims) {
+    if (const auto* size = std::get_if<int64_t>(&setting)) fixed_.emplace(name, *size);
+  }
   const auto read = [&](const proto::Dimension& dimension) {
     if (settings_.changes_inputs() && !dimension.param.empty()) input_names_.insert(dimension.param);
     return read_dim(dimension, -1);

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "inference/labels.h"
 #include "inference/scope.h"
 #include "inference/settle.h"
 
@@ -49,6 +50,8 @@ class Declarations {
   const Settings& settings_;
   // The dim_params of the inputs; kept only when the settings change them.
   std::set<std::string_view> input_names_;
+  // The dims that the settings fix.
+  Sizes fixed_;
   bool changes_a_rank_ = false;
 };
 

@@ -16,6 +16,8 @@ class InferredModel {
   const Scope& scope() const { return *scope_; }
   Workspace& workspace() { return walker_.workspace(); }
   const Declarations& declarations() const { return walker_.declarations(); }
+  const Assumptions& assumptions() const { return walker_.assumptions(); }
+  const Settings& settings() const { return settings_; }
   TypeWriter& types() { return types_; }
 
   // By graph index.

@@ -145,7 +145,7 @@ class Scope {
   // The graph whose names this one sees. A function's body has none.
   Scope* const parent;
   // What holds whenever this graph runs.
-  const Facts* const facts;
+  const Facts* facts;
   const proto::Graph* graph = nullptr;
   const Scope* caller = nullptr;
   int32_t caller_step = -1;

@@ -21,6 +21,8 @@ struct OperatorQuery {
 // A number, a name, or with an empty name an unnamed dim.
 using DimSetting = std::variant<int64_t, std::string>;
 
+using Element = std::variant<int64_t, double>;
+
 struct Settings {
   bool check_type = false;
   bool strict = false;
@@ -39,10 +41,14 @@ struct Settings {
   std::shared_ptr<const Registry> registry;
   // Asked once for each operator that has neither a rule nor a function.
   std::function<UserRule(const OperatorQuery&)> find_missing_rule;
+  // Conditions on the input dims, and the elements of small inputs. What rests on them is never written.
+  std::vector<std::string> assumptions;
+  std::map<std::string, std::vector<Element>, std::less<>> values;
   ExternalReader read_external;
   // Called every so many nodes. What it throws ends the inference.
   std::function<void()> poll;
 
+  bool assumes() const { return !assumptions.empty() || !values.empty(); }
   bool changes_inputs() const { return !dims.empty() || !input_shapes.empty(); }
 };
 

@@ -159,6 +159,8 @@ const Scope& Walker::infer_main(const proto::Graph& graph, int64_t ir_version) {
       scope.errors.push_back(Text("input '", input.name, "' has no element type"));
   }
   add_initializers(scope, settings_.trust_defaults.value_or(ir_version > 0 && ir_version < 4));
+  if (settings_.assumes()) assumptions_ = Assumptions(settings_, scope, workspace_);
+  scope.facts = assumptions_.facts();
   infer_nodes(scope);
   return scope;
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "inference/assumptions.h"
 #include "inference/declarations.h"
 #include "onnx_light/errors.h"
 
@@ -38,6 +39,7 @@ class Walker {
   Workspace& workspace() { return workspace_; }
   const Workspace& workspace() const { return workspace_; }
   const Declarations& declarations() const { return declarations_; }
+  const Assumptions& assumptions() const { return assumptions_; }
 
  private:
   class NodeRun;
@@ -60,6 +62,7 @@ class Walker {
   const Settings& settings_;
   Workspace workspace_;
   Declarations declarations_;
+  Assumptions assumptions_;
   FunctionLibrary library_;
   OperatorTable operators_;
   std::unique_ptr<Scope> main_;

@@ -42,7 +42,8 @@ enum class Yield : uint8_t { kNothing, kRank, kAll };
 // How much of what our rule derives onnx derives too.
 Yield YieldOf(const Transfer& transfer, const std::vector<Value>& sights, Reach reach) {
   const Operator& op = *transfer.step->op;
-  if (!op.rule || (reach == Reach::kStandard && !op.schema) || op.op_type == "Normalizer")
+  if (!op.rule || (reach == Reach::kStandard && (!op.schema || !op.domain.empty())) ||
+      op.op_type == "Normalizer")
     return Yield::kNothing;
   // Where it is unclear, the readings of more reach take it to know more.
   if (reach >= Reach::kStored && !transfer.step->node->has_graph && !SeesRanks(transfer, sights) &&
@@ -240,6 +241,16 @@ void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& si
     const bool is_reached =
         sees_rest && (quirk.axis == Quirk::kRank ? sight.has_rank() : IsSeen(sight.dim(quirk.axis)));
     out.reaches.push_back(is_reached);
+    if (is_reached && quirk.adopter >= 0) {
+      Value& result = out.results[static_cast<size_t>(quirk.adopter)];
+      const Value& truth =
+          slots_[static_cast<size_t>(transfer.results[static_cast<size_t>(quirk.adopter)])]->value;
+      Dims shape(result.rank() == sight.rank() ? result.shape() : sight.shape());
+      for (int64_t axis = 0; axis < shape.size(); ++axis) {
+        if (IsSeen(sight.dim(axis)) && sight.dim(axis) != truth.dim(axis)) shape[axis] = kFalseSize;
+      }
+      result = WithShape(sight, shape, arena());
+    }
     if (!is_reached || quirk.false_axis == Quirk::kRefusal) continue;
     for (Value& result : out.results) {
       Dims shape(result.shape());

@@ -15,7 +15,7 @@ enum class Reach : uint8_t {
   kFusing,    // onnxruntime's optimizer, which also finds the constant entries of a Reshape's target
   kFolding,   // onnxruntime, which computes with shapes that are all numbers
   kStored,    // only stored constants have contents
-  kStandard,  // the checker, which knows no other domain
+  kStandard,  // the checker, which knows little of other domains
 };
 
 // One step of the loader's work, from the sights of some values to those of others. They go by their

@@ -8,6 +8,27 @@
 namespace onnx_light::core {
 namespace {
 
+// Whether the data picks between branches of different ranks for it, so that any declared rank is false.
+// Where sizes pick, as for torch's squeeze, one of the branches is for a corner that the model was not made
+// for.
+bool VariesInRank(const Scope& scope, const Slot* slot) {
+  const Step* step = scope.producer(*slot);
+  for (size_t left = scope.steps.size(); left > 0 && step && !step->node->has_graph; --left) {
+    slot = step->node->inputs.size() == 1 && step->op->rule ? scope.operand(*step, 0) : nullptr;
+    step = slot ? scope.producer(*slot) : nullptr;
+  }
+  if (!step || step->op->op_type != "If" || step->inner_count != 2) return false;
+  SmallVector<int64_t> ranks;
+  for (const std::unique_ptr<Scope>& branch : scope.inner_of(*step)) {
+    const Slot* result = branch->find(branch->graph->outputs[slot - step->first_output].name);
+    if (!result || !result->value.has_rank() ||
+        (branch->runs.is_known() && !TraitsOf(branch->runs).anonymous))
+      return false;
+    ranks.push_back(result->value.rank());
+  }
+  return ranks[0] != ranks[1];
+}
+
 class Finder {
  public:
   Finder(const Scope& main, Workspace& workspace) : arena_(workspace.arena()) {
@@ -52,7 +73,7 @@ class Finder {
     for (const Span<proto::ValueInfo> infos : {main.graph->inputs, main.graph->outputs}) {
       if (unranked.empty() || !std::all_of(infos.begin(), infos.end(), is_whole)) return;
     }
-    for (const Slot* slot : unranked) found[slot].keeps_declared_rank = true;
+    for (const Slot* slot : unranked) found[slot].keeps_declared_rank = !VariesInRank(main, slot);
   }
 
   // onnxruntime gives the counter and the first condition the ranks that the body declares. Without a

@@ -190,9 +190,9 @@ void If(Subject& node) {
     if (!a || !b) continue;
     for (const int64_t operand : {i, i + count}) {
       const int64_t place = node.step.node->inputs.size() + operand;
-      if (a->value.rank() != b->value.rank()) node.refused(place);
+      if (a->value.rank() != b->value.rank()) node.found.push_back({place, Quirk::kRank, Quirk::kRefusal, i});
       for (int64_t axis = 0; a->value.rank() == b->value.rank() && axis < a->value.rank(); ++axis) {
-        if (a->value.dim(axis) != b->value.dim(axis)) node.refused(place, axis);
+        if (a->value.dim(axis) != b->value.dim(axis)) node.found.push_back({place, axis, Quirk::kRefusal, i});
       }
     }
   }

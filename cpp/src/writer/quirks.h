@@ -17,6 +17,8 @@ struct Quirk {
   int64_t axis;
   // The axis of the outputs for which it then derives a false number. A false rank counts as a refusal.
   int64_t false_axis;
+  // If not negative, this output instead gets what onnx sees of the operand, true or not.
+  int64_t adopter = -1;
 };
 
 using Quirks = std::vector<Quirk>;

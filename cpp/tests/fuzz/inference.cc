@@ -3,6 +3,8 @@
 #include "analysis/causes.h"
 #include "analysis/conditions.h"
 #include "fuzz.h"
+#include "sizes/advice.h"
+#include "sizes/baked.h"
 
 namespace {
 
@@ -12,7 +14,8 @@ using namespace onnx_light::core;
 void Query(std::string_view model, const Settings& settings, fuzz::Random& random) {
   Analysis analysis(std::string(model), settings);
   Sizes sizes;
-  for (const Atom* dim : analysis.input_dims()) sizes[std::string(dim->name)] = std::max<int64_t>(random.number(), 0);
+  for (const Atom* dim : analysis.input_dims())
+    sizes[std::string(dim->name)] = std::max<int64_t>(random.number(), 0);
   Evaluator at_sizes(sizes);
   for (const Scope* graph : analysis.graphs()) {
     PathOf(*graph);
@@ -26,6 +29,14 @@ void Query(std::string_view model, const Settings& settings, fuzz::Random& rando
   for (const Demand& demand : analysis.requirements().all())
     ConditionText(demand, analysis.requirements(), analysis.workspace().table);
   analysis.violations(sizes);
+  Solver solver(analysis);
+  for (const Atom* dim : analysis.input_dims())
+    solver.legal(dim->name, random.one_in(2) ? sizes : Sizes()).set.text();
+  solver.nearest(sizes);
+  FindBakedSizes(solver);
+  Ties(solver);
+  ProfileSizes(solver);
+  TestSizes(solver, 2);
 }
 
 std::string Annotated(std::string_view model, const Settings& settings) {

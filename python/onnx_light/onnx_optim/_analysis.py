@@ -34,7 +34,7 @@ class Requirement(NamedTuple):
     graph: str
 
     def __str__(self) -> str:
-        return f"{self.condition}, for {'the formulas of ' * (self.kind == 'limit')}{self.place}"
+        return f"{self.condition}, for {self.place}"
 
 
 class Cause(NamedTuple):
@@ -45,6 +45,20 @@ class Cause(NamedTuple):
     op_type: str
     description: str
     values: list[str]
+
+    def __str__(self) -> str:
+        return self.description
+
+
+class BakedSize(NamedTuple):
+    """A dim that is declared dynamic, though the export froze it at this node."""
+
+    dim: str
+    node: str
+    op_type: str
+    size: int
+    effect: str
+    description: str
 
     def __str__(self) -> str:
         return self.description
@@ -85,6 +99,18 @@ class GraphAnalysis:
     def names(self) -> list[str]:
         """The inputs, the initializers and the nodes' outputs."""
         return self._graph.names()
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The inputs that have no default."""
+        return self._graph.inputs()
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        return self._graph.outputs()
+
+    def value(self, name: str) -> ValueRow:
+        return ValueRow(*self._graph.row(name))
 
     @cached_property
     def values(self) -> list[ValueRow]:
@@ -129,11 +155,6 @@ class Analysis(GraphAnalysis):
         return [GraphAnalysis(graph) for graph in self._native.graphs()]
 
     @cached_property
-    def inputs(self) -> list[str]:
-        """The inputs that have no default."""
-        return self._native.inputs()
-
-    @cached_property
     def input_dims(self) -> list[str]:
         """The names that `evaluate` and `violations` need sizes for."""
         return self._native.input_dims()
@@ -146,6 +167,28 @@ class Analysis(GraphAnalysis):
     def violations(self, sizes: Mapping[str, int]) -> list[Requirement]:
         """The requirements that these input sizes break, and the limits that they are past."""
         return [Requirement(*fields) for fields in self._native.violations(_integers(sizes))]
+
+    def legal_sizes(self, dim: str, sizes: Mapping[str, int] | None = None) -> core.LegalSizes:
+        """The sizes that an input dim can have, with the others fixed by `sizes` or free."""
+        return self._native.legal_sizes(dim, _integers(sizes or {}))
+
+    def nearest(self, sizes: Mapping[str, int]) -> dict[str, int] | None:
+        """Legal sizes for the same dims with the least sum of differences; None if there are none."""
+        return self._native.nearest(_integers(sizes))
+
+    @cached_property
+    def ties(self) -> list[Requirement]:
+        """The requirements on several dims that say more than each dim's legal sizes do."""
+        return [Requirement(*fields) for fields in self._native.ties()]
+
+    @cached_property
+    def profile(self) -> list[dict[str, int]]:
+        """The smallest legal sizes, usual ones and the largest; empty if none is legal."""
+        return self._native.profile()
+
+    @cached_property
+    def baked_sizes(self) -> list[BakedSize]:
+        return [BakedSize(*fields) for fields in self._native.baked_sizes()]
 
     @cached_property
     def causes(self) -> list[Cause]:
@@ -170,16 +213,24 @@ def analyze(
     dims: Mapping[str, int | str] | None = None,
     input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     *,
+    assume: Sequence[str] | None = None,
+    values: Mapping[str, object] | None = None,
     trust_declared: bool | None = None,
     trust_defaults: bool | None = None,
 ) -> Analysis:
     """Infers a model with all of its facts, and leaves it as it is.
 
     `input_shapes` replaces the declared shapes of inputs, and `dims` then fixes or renames input dims.
+    `assume` has conditions on the input dims, and `values` the elements of small inputs.
     `trust_declared` and `trust_defaults` are as for `infer_shapes`.
     """
     settings = Settings(
-        dims=dims, input_shapes=input_shapes, trust_declared=trust_declared, trust_defaults=trust_defaults
+        dims=dims,
+        input_shapes=input_shapes,
+        assume=assume,
+        values=values,
+        trust_declared=trust_declared,
+        trust_defaults=trust_defaults,
     )
     if isinstance(model_or_path, str | os.PathLike):
         return analyze_path(os.fspath(model_or_path), settings)

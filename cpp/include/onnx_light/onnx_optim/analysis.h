@@ -10,6 +10,8 @@
 namespace onnx_light::core {
 class Analysis;
 class Scope;
+class Solver;
+struct LegalSizes;
 }  // namespace onnx_light::core
 
 namespace onnx_light::onnx_optim {
@@ -37,6 +39,35 @@ struct Explanation {
   std::vector<std::string> affected = {};  ///< filled by Analysis::Causes
 };
 
+/// The sizes that one input dim can have.
+class LegalSizes {
+ public:
+  /// Nothing if there is none.
+  std::optional<int64_t> Min() const;
+  std::optional<int64_t> Max() const;
+  bool Contains(int64_t size) const;
+  /// Such as `1 to 512` or `multiples of 16, from 16`.
+  std::string Text() const;
+
+ private:
+  friend class Analysis;
+  LegalSizes() = default;
+
+  std::shared_ptr<core::Analysis> analysis_;
+  std::shared_ptr<core::Solver> solver_;
+  std::shared_ptr<const core::LegalSizes> legal_;
+};
+
+/// A dim that is declared dynamic, though the export froze it.
+struct BakedSize {
+  std::string dim;
+  std::string node;  ///< as in Requirement
+  std::string op_type;
+  int64_t size;
+  std::string effect;  ///< on other sizes: `refuses`, `truncates` or `regroups`
+  std::string text;
+};
+
 /// The values of the main graph, a branch, a body or one call of a function, under everything that the
 /// model needs in order to run. So its formulas can be shorter than those written by InferShapes, which
 /// stay true when a model is cut.
@@ -52,6 +83,9 @@ class GraphAnalysis {
 
   /// The inputs, the initializers and the nodes' outputs, in that order.
   std::vector<std::string> Names() const;
+  /// Those that its caller gives: the inputs without a default.
+  std::vector<std::string> Inputs() const;
+  std::vector<std::string> Outputs() const;
   /// The operator that computes the value; empty for an input or an initializer.
   std::string Producer(std::string_view name) const;
   TensorType Dtype(std::string_view name) const;
@@ -90,20 +124,31 @@ class Analysis : public GraphAnalysis {
 
   /// Each branch, body and call of a function, before those inside it.
   std::vector<GraphAnalysis> Graphs() const;
-  /// The inputs that have no default.
-  std::vector<std::string> Inputs() const;
-  /// The names of their dims, which are the keys of Sizes.
+  /// The names of the inputs' dims, which are the keys of Sizes.
   std::vector<std::string> InputDims() const;
 
   std::vector<Requirement> Requirements() const;
   /// The requirements that these sizes break, and the limits that they are past.
   std::vector<Requirement> Violations(const Sizes& sizes) const;
 
+  /// With the other dims fixed by `sizes`, or free.
+  LegalSizes Legal(std::string_view dim, const Sizes& sizes = {}) const;
+  /// Legal sizes for the same dims with the least sum of differences, if there are any.
+  std::optional<Sizes> Nearest(const Sizes& sizes) const;
+  /// The requirements on several dims that say more than each dim's legal sizes do.
+  std::vector<Requirement> Ties() const;
+  /// The smallest legal sizes, usual ones and the largest; empty if none is legal.
+  std::vector<Sizes> Profile() const;
+  std::vector<BakedSize> BakedSizes() const;
+
   /// The root causes of all open dims, those that affect the most values first.
   std::vector<Explanation> Causes() const;
 
  private:
   explicit Analysis(const std::shared_ptr<core::Analysis>& analysis);
+  core::Solver& solver() const;
+
+  mutable std::shared_ptr<core::Solver> solver_;
 };
 
 }  // namespace onnx_light::onnx_optim

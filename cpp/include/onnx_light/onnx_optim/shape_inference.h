@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string_view>
+#include <variant>
 
 #include "onnx_light/errors.h"
 #include "onnx_light/onnx_optim/optim_tensor.h"
@@ -32,6 +33,11 @@ struct InferenceOptions {
   std::optional<bool> trust_declared;
   /// Rules for this inference alone, besides those of RegisterRule.
   RuleRegistry rules;
+  /// Conditions on the input dims, such as `height % 32 == 0`, and the elements of small inputs by the
+  /// input's name. What rests on them is never written, so InferShapes refuses them. One that cannot be
+  /// read, or that contradicts the model, throws std::invalid_argument.
+  std::vector<std::string> assume;
+  std::map<std::string, std::vector<std::variant<int64_t, double>>> values;
 };
 
 /// Returns the serialized model with its annotations. All its other bytes stay as they are.

@@ -34,6 +34,8 @@ class _Keywords(TypedDict, total=False):
     merge_broadcasts: bool
     dims: Mapping[str, SupportsIndex | str | None] | None
     input_shapes: Mapping[str, Sequence[SupportsIndex | str | None]] | None
+    assume: Sequence[str] | None
+    values: Mapping[str, object] | None
     fallback_rule: Rule | None  # for operators that have no other
     model_path: str | PathLike[str] | None  # of the file that the bytes came from, for its external tensors
 

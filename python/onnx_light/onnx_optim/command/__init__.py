@@ -12,7 +12,12 @@ from collections.abc import Sequence
 from .._core import Settings
 from .terminal import end_as_interrupted, printable
 
+TYPE_CHECKING = False  # importing typing would slow the start
+if TYPE_CHECKING:
+    from .._analysis import Analysis
+
 _EXAMPLES = """examples:
+  onnx-light summary model.onnx
   onnx-light infer model.onnx -o annotated.onnx
   onnx-light show model.onnx attention --dim batch=1
   onnx-light run -m onnxruntime.quantization.preprocess --input a.onnx --output b.onnx
@@ -64,6 +69,20 @@ def _input_option(text: str) -> tuple[str, list[int | str]]:
     return name, [_dim(part) for part in value.split(",")] if value else []
 
 
+def _value_option(text: str) -> tuple[str, list[float]]:
+    name, value = _assignment(text)
+    words = {"true": "1", "false": "0"}
+    parts = [
+        words.get(part.strip().lower(), part) for part in value.strip("[]() ").split(",") if part.strip()
+    ]
+    try:
+        return name, [int(part) if re.fullmatch(r"\s*[-+]?\d+\s*", part) else float(part) for part in parts]
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"'{printable(value)}' is no list of numbers, true or false"
+        ) from None
+
+
 def add_trust_flags(parser: argparse.ArgumentParser) -> None:
     for flag, meaning in (
         ("--trust-declared", "believe the shapes that the model declares, or none of them"),
@@ -89,6 +108,13 @@ def _parser() -> argparse.ArgumentParser:
         for flag, read, form, meaning in (
             ("--dim", _dim_option, "NAME=SIZE", "fix or rename an input dim"),
             ("--input", _input_option, "NAME=DIMS", "replace an input's shape, as in x=N,3,H,W"),
+            (
+                "--assume",
+                str,
+                "CONDITION",
+                "take a condition on the input dims to hold, as in 'H %% 32 == 0'",
+            ),
+            ("--value", _value_option, "NAME=ITEMS", "take a small input to have these elements"),
         ):
             command.add_argument(flag, action="append", default=[], type=read, metavar=form, help=meaning)
         add_trust_flags(command)
@@ -99,13 +125,20 @@ def _parser() -> argparse.ArgumentParser:
         "-o", "--output", type=output_path, metavar="OUT", help="where to write it (default: in place)"
     )
     infer.add_argument("--strict", action="store_true", help="fail on a bad node or a false annotation")
+    overview = add(
+        "summary", "print the inputs and outputs, the legal and baked sizes, and why dims are open"
+    )
+    forms = overview.add_mutually_exclusive_group()
+    forms.add_argument("--json", action="store_true", help="print JSON")
+    forms.add_argument("--profile", action="store_true", help="print min, opt and max shapes for trtexec")
     show = add("show", "print each value's operator, type and shape, and the model's requirements")
     show.add_argument(
-        "filter", nargs="?", metavar="FILTER", help="part of a value's name, or a pattern with *"
+        "name", nargs="?", metavar="FILTER", help="a value's name, part of it, or a pattern with *"
     )
+    show.add_argument("--all", action="store_true", help="also list constants and size arithmetic")
     show.add_argument("--json", action="store_true", help="print JSON")
     explain = add("explain", "list why dims are open")
-    explain.add_argument("value", nargs="?", metavar="VALUE", help="only those of this value")
+    explain.add_argument("name", nargs="?", metavar="VALUE", help="only those of this value")
     add("check", "run the model in onnxruntime to test the inferred shapes and the annotated model")
     summary = "run a Python tool with this inference patched in"
     usage = "%(prog)s [options] (-m MODULE | SCRIPT) [ARGS]"
@@ -120,6 +153,16 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         trust_declared=arguments.trust_declared,
         trust_defaults=arguments.trust_defaults,
     )
+
+
+def _analysis(arguments: argparse.Namespace) -> Analysis:
+    """Raises if the model cannot run at the sizes that are given."""
+    from .._analysis import analyze_path
+
+    settings = _settings(arguments).replace(assume=arguments.assume, values=dict(arguments.value))
+    analysis = analyze_path(arguments.model, settings)
+    analysis._native.require_legal_inputs()
+    return analysis
 
 
 def _run(parser: argparse.ArgumentParser, words: list[str]) -> int:
@@ -140,6 +183,8 @@ def _infer(arguments: argparse.Namespace) -> int:
     changes_inputs = arguments.dim or arguments.input
     if changes_inputs and not arguments.output:
         raise ValueError("--dim and --input change the model's inputs, so give -o")
+    if changes_inputs or arguments.assume or arguments.value:
+        _analysis(arguments)
     target = arguments.output or arguments.model
     exact, partial, unknown = infer_file(
         arguments.model, target, _settings(arguments).replace(strict=arguments.strict)
@@ -162,20 +207,24 @@ def _dispatch(parser: argparse.ArgumentParser, arguments: argparse.Namespace) ->
         parser.error("give a command")
     elif arguments.command == "infer":
         return _infer(arguments)
+    elif arguments.command == "check":
+        from .check import check
+
+        return check(arguments.model, _analysis(arguments), _settings(arguments))
+    elif arguments.command == "summary":
+        from .summary import profile, summary, summary_as_json
+
+        (profile if arguments.profile else summary_as_json if arguments.json else summary)(
+            _analysis(arguments)
+        )
+    elif arguments.command == "show":
+        from .reports import show
+
+        show(_analysis(arguments), arguments.name, as_json=arguments.json, shows_all=arguments.all)
     else:
-        from .._analysis import analyze_path
-        from . import reports
+        from .reports import explain
 
-        settings = _settings(arguments)
-        analysis = analyze_path(arguments.model, settings)
-        if arguments.command == "show":
-            reports.show(analysis, arguments.filter, as_json=arguments.json)
-        elif arguments.command == "explain":
-            reports.explain(analysis, arguments.value)
-        else:
-            from .check import check
-
-            return check(arguments.model, analysis, settings)
+        explain(_analysis(arguments), arguments.name)
     return 0
 
 
@@ -192,7 +241,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] == ["run"]:
         return _run(parser, words[1:])
 
-    arguments = parser.parse_args(words)
+    arguments, rest = parser.parse_known_args(words)
+    # argparse takes an optional operand only right after the model.
+    if getattr(arguments, "name", "") is None and rest and not rest[0].startswith("-"):
+        arguments.name = rest.pop(0)
+    if rest:
+        parser.error(f"unrecognized arguments: {printable(' '.join(rest))}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

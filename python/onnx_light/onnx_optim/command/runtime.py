@@ -8,11 +8,9 @@ import onnx
 
 from .terminal import printable
 
-_LONGEST_REASON = 200
-
 
 def reason(error: Exception) -> str:
-    return printable(str(error).strip())[-_LONGEST_REASON:]
+    return printable(str(error).strip())
 
 
 def open_session(model: onnx.ModelProto, folder: str, *, optimized: bool) -> Any:

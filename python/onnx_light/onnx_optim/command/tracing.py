@@ -111,6 +111,7 @@ class Trace:
         """Returns the name of the graph's list."""
         nodes = list(graph.node)
         blank = self._constant(graph, [_BLANK])
+        graph.node.insert(0, graph.node.pop())  # a Loop starts from it
         parts = [blank]
         for name in sorted(self._watched.get((owner, path), ())):
             parts += self._add(graph, "Shape", name), self._mark(graph, _Mark(owner, path, name))

@@ -1,0 +1,19 @@
+#pragma once
+
+// Input dims whose names read like formulas, such as `past + seq`.
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+namespace onnx_light::core {
+
+// By the name of a dim.
+using Sizes = std::unordered_map<std::string, int64_t>;
+
+// The size that a label spells, if `sizes` has all of its parts.
+std::optional<int64_t> SpeltSize(std::string_view label, const Sizes& sizes);
+// Whether `name` is one of its parts.
+bool IsPartOf(std::string_view name, std::string_view label);
+
+}  // namespace onnx_light::core

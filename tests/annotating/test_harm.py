@@ -1,0 +1,203 @@
+"""An annotated model behaves as its original, also where onnx or onnxruntime would trip over a true shape."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import helper
+from onnx_light.onnx_optim.shape_inference import analyze, infer_shapes
+from oracle import Runner, assert_sound, backend_cases, make_feeds, ours, parse, written_shapes
+from oracle.harm import find_harm, harm_when_embedded
+
+# We know that h has the dims of x, and onnx does not.
+HIDDEN = "sx = Shape(x) hx = Mul(sx, one) h = Reshape(x, hx)"
+
+
+def harmless(text, sizes=({"B": 2}, {"B": 1}), opset=18):
+    """Returns the written shapes, once they are found true, harmless and stable."""
+    model = parse(text, opset)
+    annotated = infer_shapes(model)
+    assert find_harm(model, annotated, [signed(make_feeds(model, entry)) for entry in sizes]) is None
+    assert infer_shapes(annotated) == annotated
+    return assert_sound(model, list(sizes))
+
+
+def signed(feeds):
+    return {name: a - np.float32(1.5) if a.dtype == np.float32 else a for name, a in feeds.items()}
+
+
+def squeezed_if_one(value):
+    """As torch exports `squeeze(-1)`."""
+    return f"""s = Shape({value}) d = Gather(s, last) e = Equal(d, one)
+        y = If(e) <then_branch = drop () => (float[] a) {{ a = Squeeze({value}, last) }},
+                   else_branch = keep () => (float[] b) {{ b = Identity({value}) }}>"""
+
+
+CONSTANTS = "int64[1] one = {1}, int64[1] last = {-1}"
+
+
+def test_a_number_that_a_dead_branch_cannot_take_is_written_as_text():
+    text = f"(float[B,3,5] x) => (float[?,?,?] y) <{CONSTANTS}> {{ {HIDDEN} {squeezed_if_one('h')} }}"
+    shapes = harmless(text)
+    assert (shapes["h"], shapes["y"]) == (("B", 3, "5"), ("B", 3, 5))
+    assert analyze(parse(text, 18)).shape("h") == ("B", 3, 5)
+
+
+def test_only_the_values_that_lead_onnx_to_the_number_lose_it():
+    shapes = harmless(f"""(float[B,3,4] x) => (float[?,?,?] y) <{CONSTANTS}> {{
+        early = Relu(x) sx = Shape(early) hx = Mul(sx, one) h = Reshape(early, hx)
+        t = Transpose<perm=[0,2,1]>(h) aside = Neg(t) c = Concat<axis=2>(t, t) {squeezed_if_one("c")}
+    }}""")
+    assert (shapes["early"], shapes["aside"]) == (("B", 3, 4), ("B", 4, 3))
+    assert (shapes["h"], shapes["t"], shapes["c"]) == (("B", "3", 4), ("B", 4, "3"), ("B", 4, "6"))
+
+
+def test_a_rank_goes_where_it_would_let_onnx_take_the_number_from_a_weight():
+    shapes = harmless(
+        f"""(float[B,2] x) => (float[?,?] y) <{CONSTANTS}, float[2,3] w = {{1, 2, 3, 4, 5, 6}}> {{
+            {HIDDEN} p = MatMul(h, w) {squeezed_if_one("p")}
+        }}""",
+        opset=13,
+    )
+    assert (shapes["h"], shapes["p"], shapes["y"]) == (None, ("B", "3"), ("B", 3))
+
+
+def test_a_body_that_makes_no_trip():
+    harmless(f"""(float[B,5] x) => (float[?,?] y) <{CONSTANTS}, int64 n = {{0}}> {{ {HIDDEN}
+        y = Loop(n, "", h) <body = step (int64 i, bool k, float[] p) => (bool again, float[] o) {{
+            again = Identity(k) o = Squeeze(h, one) }}>
+    }}""")
+
+
+def test_a_dead_branch_inside_a_function():
+    shapes = harmless(f"""(float[B,5] x) => (float[?,?] z) <{CONSTANTS}> {{ {HIDDEN} z = local.F(h) }}
+        <domain: "local", opset_import: ["": 18]>
+        F (v) => (y) {{ one = Constant<value_ints=[1]>() last = Constant<value_ints=[-1]>()
+                        {squeezed_if_one("v")} }}""")
+    assert shapes["h"] == ("B", "5")
+
+
+MISCOUNTED = [
+    ("1,5", "MaxPool<kernel_shape=[2], strides=[2], pads=[1,1], ceil_mode=1>(h)", "", (1, 3)),
+    ("1,6", "AveragePool<kernel_shape=[1], strides=[3], ceil_mode=1>(h)", "", (1, 2)),
+    ("1,2", "PRelu(h, w)", "float[3,2] w = {1, 2, 3, 4, 5, 6}", (3, 2)),
+    ("1,2", 'Einsum<equation="bij,ij->bij">(h, w)', "float[3,2] w = {1, 2, 3, 4, 5, 6}", (3, 2)),
+    (
+        "1,3",
+        'ConvTranspose<auto_pad="SAME_UPPER", strides=[2], output_padding=[1]>(h, w)',
+        "float[1,1,3] w = {1, 2, 3}",
+        (1, 6),
+    ),
+]
+
+
+@pytest.mark.parametrize("source", [HIDDEN, "h = Neg(x)"])
+@pytest.mark.parametrize(("dims", "call", "weights", "sizes"), MISCOUNTED)
+def test_a_size_that_onnx_miscounts(source, dims, call, weights, sizes):
+    shapes = harmless(f"""(float[B,{dims}] x) => (float[?,?,?] y, int64[?] n)
+        <{CONSTANTS}{", " if weights else ""}{weights}> {{ {source} p = {call} y = Relu(p) n = Shape(y) }}""")
+    assert tuple(map(int, shapes["y"][1:])) == sizes
+    # Where onnx sees the operand only through us, it is enough to keep that from it.
+    assert (shapes["y"][1:] == sizes) == (source == HIDDEN)
+
+
+def test_a_pool_that_onnx_counts_right_keeps_its_numbers():
+    text = "(float[B,1,6] x) => (y) { y = MaxPool<kernel_shape=[3], strides=[2], ceil_mode=1>(x) }"
+    assert harmless(text)["y"] == ("B", 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("dims", "call", "constants"),
+    [
+        ("1,8", 'MaxPool<kernel_shape=[3], dilations=[2], auto_pad="SAME_UPPER">(h)', ""),
+        ("1,10", 'Resize(h, "", scales)', ", float[3] scales = {1, 1, 0.7}"),
+        ("1,4", "Slice(h, last, far, last, last)", ", int64[1] far = {9223372036854775807}"),
+    ],
+)
+def test_a_size_on_which_runtimes_disagree(dims, call, constants):
+    harmless(f"""(float[B,{dims}] x) => (int64[?] n) <{CONSTANTS}{constants}> {{
+        {HIDDEN} p = {call} n = Shape<start=2>(p) }}""")
+
+
+NORMALIZED = 'ai.onnx.ml.Normalizer<norm="L2">'
+
+
+@pytest.mark.parametrize("dims", ["B,2", "3,2", "B", '"a + b",2'])
+def test_a_normalizer_never_runs_in_place(dims):
+    text = f"""(float[{dims}] x) => (y) {{
+        a = Neg(x) b = {NORMALIZED}(a) c = Identity(b) d = {NORMALIZED}(c) y = Neg(d) }}"""
+    shapes = harmless(text, [{"B": 3, "a + b": 2}])
+    assert shapes["a"] == shapes["c"] == shapes["y"]
+    assert len({shapes[name] for name in "abd"}) == 3
+
+
+def test_a_normalizer_that_ends_a_function():
+    harmless(f"""(float[B,2] x) => (y) {{ a = Neg(x) b = local.F(a) y = Neg(b) }}
+        <domain: "local", opset_import: ["ai.onnx.ml": 1]>
+        F (v) => (w) {{ w = {NORMALIZED}(v) }}""")
+
+
+def test_tree_ensembles_may_run_in_place():
+    """With as many targets as features, their output is spelt like their input."""
+    trees = range(100)
+    attributes = {
+        "nodes_treeids": [tree for tree in trees for _ in range(3)],
+        "nodes_nodeids": [0, 1, 2] * 100,
+        "nodes_featureids": [tree % 2 for tree in trees for _ in range(3)],
+        "nodes_modes": ["BRANCH_LEQ", "LEAF", "LEAF"] * 100,
+        "nodes_values": [0.0] * 300,
+        "nodes_truenodeids": [1, 0, 0] * 100,
+        "nodes_falsenodeids": [2, 0, 0] * 100,
+        "target_treeids": [tree for tree in trees for _ in range(2)],
+        "target_nodeids": [1, 2] * 100,
+        "target_ids": [tree // 50 for tree in trees for _ in range(2)],
+        "target_weights": [5.0, -3.0] * 100,
+    }
+    model = parse("(float[B,2] x) => (y) { y = ai.onnx.ml.Scaler(x) }")
+    model.opset_import[1].version = 3
+    model.graph.node[0].CopyFrom(
+        helper.make_node(
+            "TreeEnsembleRegressor", ["x"], ["y"], domain="ai.onnx.ml", n_targets=2, **attributes
+        )
+    )
+    for rows in 1, 7, 1000:
+        Runner(model).run({"B": rows})
+        assert harm_when_embedded(model, make_feeds(model, {"B": rows}), ours) is None
+
+
+def test_every_operator_of_the_standard_in_the_middle_of_a_model():
+    forms = {}
+    for case in backend_cases.all_cases():
+        node, *others = case.model.graph.node
+        if not others and all(isinstance(data, np.ndarray) and data.size for data in case.data_sets[0][0]):
+            forms.setdefault((node.op_type, len(node.input), *(a.name for a in node.attribute)), case)
+    assert len(forms) > 300
+    for case in forms.values():
+        model, _ = backend_cases.prepare(case, "static")
+        given = dict(zip((value.name for value in case.model.graph.input), case.data_sets[0][0], strict=True))
+        feed = {value.name: given[value.name] for value in model.graph.input}
+        assert harm_when_embedded(model, feed, ours) is None, case.name
+
+
+def test_a_scan_keeps_the_ranks_that_onnxruntime_needs():
+    model = parse("""(float[2,6] x, int64[K] s) => (y) <float[3,4] t> { c = Abs(s) t = Reshape(x, c)
+        y = Scan<num_scan_inputs=1, body = b (float[] i) => (float[] o) { o = Relu(i) }>(t) }""")
+    annotated, feed = infer_shapes(model), make_feeds(model, {"s": [3, 4]})
+    assert written_shapes(annotated)["t"] == (None, None)
+    assert onnxruntime.InferenceSession(annotated.SerializeToString()).run(None, feed)[0].shape == (3, 4)
+
+
+@pytest.mark.parametrize("condition", ['""', "go"])
+def test_a_loop_keeps_the_rank_of_its_first_condition(condition):
+    harmless(f"""(float[B] x) => (y) <int64 n = {{5}}, bool go = {{1}}, int64[1] two = {{2}}> {{
+        y = Loop(n, {condition}, x) <body = step (int64 i, bool k, float[] p) => (bool[] again, float[] o) {{
+            again = Less(i, two) o = Cast<to=1>(k) }}>
+    }}""")
+
+
+def test_an_output_keeps_the_rank_that_the_checker_needs():
+    text = "(float[6] x, int64[K] s) => (float[rows,3] y{}) {{ c = Abs(s) y = Reshape(x, c) z = Neg(y) }}"
+    annotated = infer_shapes(parse(text.format("")))
+    onnx.checker.check_model(annotated, full_check=True)
+    assert written_shapes(annotated) == {"c": ("K",), "y": ("rows", None), "z": None}
+    assert written_shapes(infer_shapes(parse(text.format(", float[] z"))))["y"] is None
