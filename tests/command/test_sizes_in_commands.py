@@ -21,7 +21,7 @@ NESTED = """(float[N,2] x, bool c) => (y, z) <int64 three = {3}> {
                else_branch = b () => (q) { q = Relu(x) }>
     rows = Scan<num_scan_inputs=1, body = each (float[2] row) => (float[2] out) { out = local.F(row) }>(x)
     items = SequenceConstruct(x, rows)
-    mapped = SequenceMap<body = on_item (float[] item) => (float[] done) { done = local.F(item) }>(items)
+    mapped = SequenceMap<body = on_item (float[] item) => (float[] done) { done = Abs(item) }>(items)
     z = ConcatFromSequence<axis=0>(mapped)
 }
 <domain: "local", opset_import: ["": 21]>
@@ -116,9 +116,9 @@ def test_show_hides_bookkeeping_unless_asked(command):
 def test_all_commands_cover_inner_graphs(command):
     lines = command("show", saved(NESTED), "inner")
     assert lines[:2] == ["/Scan1.body/F0:", "Softplus  inner  float[2]"]
-    assert command("infer", "model.onnx", "-o", "out.onnx")[0].startswith("out.onnx: 16 values")
+    assert command("infer", "model.onnx", "-o", "out.onnx")[0].startswith("out.onnx: 14 values")
     assert command("explain", "model.onnx", "late")[0].startswith("/If0.then_branch/Loop0.body late: float[")
-    assert command("check", "model.onnx")[0] == "N=2: 0 of 13 values differ"
+    assert command("check", "model.onnx")[0] == "N=2: 0 of 11 values differ"
 
 
 def test_check_finds_a_false_dim_in_a_function(command):
