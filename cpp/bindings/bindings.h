@@ -20,7 +20,7 @@ int64_t ToInteger(py::handle number);
 // Those of `Settings()` in Python: with users' rules, and a poll for signals.
 core::Settings DefaultSettings();
 
-void BindSettings(py::module_ module);
+void BindSettings(const py::module_& module);
 void BindRegistry(py::module_ module);
 void BindExpressions(py::module_ module);
 void BindAnalysis(py::module_ module);

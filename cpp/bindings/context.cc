@@ -9,6 +9,7 @@ namespace {
 using core::NamedValues;
 using onnx_optim::OptimDim;
 using onnx_optim::OptimShape;
+using onnx_optim::OptimTensor;
 using onnx_optim::TensorType;
 
 int64_t SizeIn(py::handle dim) {
@@ -48,25 +49,17 @@ py::object ShapeToPython(const OptimShape& shape) {
 // The members of TensorType.
 py::dict NamedTypes() {
   py::dict types;
-#define NAMED(enumerator) {#enumerator, TensorType::enumerator}
-#define ELEMENT_TYPE(name, enumerator, number) NAMED(enumerator),
-  constexpr std::pair<const char*, TensorType> kTypes[] = {ONNX_LIGHT_ELEMENT_TYPES(ELEMENT_TYPE)
-                                                               NAMED(kSequence),
-                                                           NAMED(kOptional),
-                                                           NAMED(kSparse),
-                                                           NAMED(kMap),
-                                                           NAMED(kMapInt64Float),
-                                                           NAMED(kMapInt64Double),
-                                                           NAMED(kMapInt64String),
-                                                           NAMED(kMapStringFloat),
-                                                           NAMED(kMapStringDouble),
-                                                           NAMED(kMapStringInt64),
-                                                           NAMED(kSeqMapInt64Float),
-                                                           NAMED(kSeqMapStringFloat)};
-#undef ELEMENT_TYPE
-#undef NAMED
-  for (const auto& [name, type] : kTypes) types[name] = static_cast<uint64_t>(type);
+#define ADD(enumerator) types[#enumerator] = static_cast<uint64_t>(TensorType::enumerator);
+#define ADD_ELEMENT_TYPE(name, enumerator, number) ADD(enumerator)
+  // clang-format off
+  ONNX_LIGHT_ELEMENT_TYPES(ADD_ELEMENT_TYPE)
+  ADD(kSequence) ADD(kOptional) ADD(kSparse) ADD(kMap)
+  ADD(kMapInt64Float) ADD(kMapInt64Double) ADD(kMapInt64String) ADD(kSeqMapInt64Float)
+  ADD(kMapStringFloat) ADD(kMapStringDouble) ADD(kMapStringInt64) ADD(kSeqMapStringFloat)
+#undef ADD_ELEMENT_TYPE
+#undef ADD
   return types;
+  // clang-format on
 }
 
 template <class Work>
@@ -79,40 +72,66 @@ auto WithKeyError(Work work) {
   }
 }
 
+// The base class of Python's ShapesContext.
+struct Context {
+  NamedValues* operator->() const { return values.get(); }
+
+  void replace(std::unique_ptr<NamedValues> others) {
+    values->require_idle();
+    values.swap(others);
+  }
+
+  std::unique_ptr<NamedValues> values = std::make_unique<NamedValues>();
+};
+
 }  // namespace
 
 void BindContext(py::module_ module) {
-  py::class_<NamedValues>(module, "Values")
+  using namespace py::literals;
+  py::class_<Context>(module, "Context", py::module_local())
       .def(py::init<>())
-      .def(py::init<const NamedValues&>())
-      .def(py::init([](std::string_view model, core::Settings settings) {
-        return std::make_unique<NamedValues>(model, std::move(settings));
-      }))
-      .def("set",
-           [](NamedValues& self, const std::string& name, uint64_t dtype, py::handle shape,
-              py::handle item_shape) {
-             self.set(name,
-                      {nullptr, static_cast<TensorType>(dtype), ReadShape(shape), ReadShape(item_shape)});
+      .def(
+          "has", [](const Context& self, std::string_view name) { return self->has(name); }, "name"_a)
+      .def(
+          "names",
+          [](const Context& self) {
+            py::list names;
+            for (const std::string& name : self->names()) names.append(ToText(name));
+            return names;
+          },
+          "In alphabetical order.")
+      .def(
+          "set_opset_version",
+          [](Context& self, std::string_view domain, int64_t version) { self->set_opset(domain, version); },
+          "domain"_a, "version"_a, "A domain without a version has its newest.")
+      .def("_copy_from",
+           [](Context& self, const Context& other) {
+             self.replace(std::make_unique<NamedValues>(*other.values));
            })
-      .def("has", &NamedValues::has)
-      .def("get",
-           [](const NamedValues& self, std::string_view name) {
-             const auto& tensor = *WithKeyError([&] { return &self.get(name); });
+      .def("_set",
+           [](Context& self, const std::string& name, uint64_t dtype, py::handle shape,
+              py::handle item_shape) {
+             OptimTensor tensor(nullptr, static_cast<TensorType>(dtype), ReadShape(shape),
+                                ReadShape(item_shape));
+             self->set(name, std::move(tensor));
+           })
+      .def("_get",
+           [](const Context& self, std::string_view name) {
+             const OptimTensor tensor = WithKeyError([&] { return self->get(name); });
              return py::make_tuple(static_cast<uint64_t>(tensor.Dtype()), ShapeToPython(tensor.Shape()),
                                    ShapeToPython(tensor.ItemShape()));
            })
-      .def("names",
-           [](const NamedValues& self) {
-             py::list names;
-             for (const std::string& name : self.names()) names.append(ToText(name));
-             return names;
+      .def("_infer_model",
+           [](Context& self, std::string_view model, core::Settings settings) {
+             self.replace(std::make_unique<NamedValues>(model, std::move(settings)));
            })
-      .def("set_opset", &NamedValues::set_opset)
-      .def("infer", [](NamedValues& self,
-                       std::string_view node) { WithKeyError([&] { self.infer(node, DefaultSettings()); }); })
-      .def("infer_ml", [](NamedValues& self, std::string_view op_type, std::string_view node,
-                          const std::vector<std::string>& inputs) {
-        WithKeyError([&] { self.infer_ml(op_type, node, inputs); });
+      .def("_infer",
+           [](Context& self, std::string_view node) {
+             WithKeyError([&] { self->infer(node, DefaultSettings()); });
+           })
+      .def("_infer_ml", [](Context& self, std::string_view op_type, std::string_view node,
+                           const std::vector<std::string>& inputs) {
+        WithKeyError([&] { self->infer_ml(op_type, node, inputs); });
       });
   module.def("checked_shape", [](py::handle dims) { return ShapeToPython(ReadShape(dims)); });
   module.def("named_types", NamedTypes);

@@ -105,7 +105,7 @@ Settings DefaultSettings() {
   return settings;
 }
 
-void BindSettings(py::module_ module) {
+void BindSettings(const py::module_& module) {
   py::class_<Settings>(module, "Settings", py::module_local())
       .def(py::init([](const py::kwargs& keywords) { return Changed(DefaultSettings(), keywords); }))
       .def("replace", Changed)

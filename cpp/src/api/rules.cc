@@ -65,7 +65,7 @@ class Context final : public RuleContext {
     for (const core::proto::Attribute& given : op_.node().attributes) {
       if (given.name != name) continue;
       AttributeProto attribute;
-      op_.require(attribute.ParseFromString(std::string(given.bytes)), "attribute '", name, "' is malformed");
+      op_.require(attribute.ParseFromString(given.bytes), "attribute '", name, "' is malformed");
       attribute.set_name(std::string(name));  // inside a function, the bytes are the caller's
       return attribute;
     }

@@ -75,36 +75,22 @@ class OptimTensor:
         object.__setattr__(self, "item_shape", core.checked_shape(item_shape))
 
 
-class ShapesContext:
+class ShapesContext(core.Context):
     """Values by name, inferred one node at a time or for a whole model.
 
     A dim whose text reads as arithmetic is a formula, and any other text is a name. What is known of the
     elements of small tensors goes from node to node.
     """
 
-    def __init__(self) -> None:
-        self._values = core.Values()
-
     def set(self, name: str, tensor: OptimTensor) -> None:
         """Adds or replaces a value."""
         if not isinstance(tensor, OptimTensor):
             raise TypeError(f"expected an OptimTensor, not {type(tensor).__name__}")
-        self._values.set(name, tensor.dtype, tensor.shape, tensor.item_shape)
-
-    def has(self, name: str) -> bool:
-        return self._values.has(name)
+        self._set(name, tensor.dtype, tensor.shape, tensor.item_shape)
 
     def get(self, name: str) -> OptimTensor:
         """Raises KeyError for a missing name."""
-        return OptimTensor(*self._values.get(name))
-
-    def names(self) -> list[str]:
-        """In alphabetical order."""
-        return self._values.names()
-
-    def set_opset_version(self, domain: str, version: int) -> None:
-        """A domain without a version has its newest."""
-        self._values.set_opset(domain, version)
+        return OptimTensor(*self._get(name))
 
     def compute_shape_node(self, node: NodeProto) -> None:
         """Sets the outputs of any node, as whole-model inference would.
@@ -112,7 +98,7 @@ class ShapesContext:
         Raises KeyError for a missing input and ValueError for a node that cannot run, and then changes
         nothing.
         """
-        self._values.infer(_serialized(node))
+        self._infer(_serialized(node))
 
     def compute_shape_model(
         self,
@@ -128,28 +114,26 @@ class ShapesContext:
         """Replaces the values, the opset versions and the functions with the model's."""
         if not isinstance(model, ModelProto | bytes):
             raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}")
-        self._values = core.Values(
-            model if isinstance(model, bytes) else _messages.serialize(model),
-            Settings(
-                check_type=check_type,
-                strict=strict_mode,
-                trust_declared=trust_declared,
-                trust_defaults=trust_defaults,
-                dims=dims,
-                input_shapes=input_shapes,
-            ),
+        settings = Settings(
+            check_type=check_type,
+            strict=strict_mode,
+            trust_declared=trust_declared,
+            trust_defaults=trust_defaults,
+            dims=dims,
+            input_shapes=input_shapes,
         )
+        self._infer_model(model if isinstance(model, bytes) else _messages.serialize(model), settings)
 
     __setitem__ = set
     __getitem__ = get
-    __contains__ = has
+    __contains__ = core.Context.has
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names())
 
     def __copy__(self) -> ShapesContext:
         copy = ShapesContext()
-        copy._values = core.Values(self._values)
+        copy._copy_from(self)
         return copy
 
     def __deepcopy__(self, memo: object) -> ShapesContext:
@@ -163,4 +147,4 @@ def _serialized(node: NodeProto) -> bytes:
 
 
 def compute_ml_node(op_type: str, context: ShapesContext, node: NodeProto, inputs: Sequence[str]) -> None:
-    context._values.infer_ml(op_type, _serialized(node), inputs)
+    context._infer_ml(op_type, _serialized(node), inputs)
