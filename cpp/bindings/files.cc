@@ -1,7 +1,8 @@
+#include "files.h"
+
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
-#include "bindings.h"
 #include "gil.h"
 #include "inference/model_file.h"
 #include "inference/text_formats.h"
@@ -10,15 +11,6 @@ namespace onnx_light::bindings {
 namespace {
 
 namespace fs = std::filesystem;
-
-// `to_text` must outlive the result.
-core::OutputFile ToOutput(const fs::path& path, py::handle to_text) {
-  if (to_text.is_none()) return {path};
-  return {path, [to_text](std::string_view model) {
-            const WithGil gil;
-            return CallPython(to_text, py::make_tuple(py::bytes(model))).cast<std::string>();
-          }};
-}
 
 py::tuple InferFile(const fs::path& source, std::optional<std::string_view> content, const fs::path& target,
                     py::handle to_text, core::Settings settings) {
@@ -45,6 +37,14 @@ void WriteModel(const fs::path& source, std::string_view source_content, const f
 }
 
 }  // namespace
+
+core::OutputFile ToOutput(const fs::path& path, py::handle to_text) {
+  if (to_text.is_none()) return {path};
+  return {path, [to_text](std::string_view model) {
+            const WithGil gil;
+            return CallPython(to_text, py::make_tuple(py::bytes(model))).cast<std::string>();
+          }};
+}
 
 void BindFiles(py::module_ module) {
   module.def("text_format", &core::TextFormatOf);

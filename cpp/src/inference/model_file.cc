@@ -3,7 +3,6 @@
 #include "inference/weights.h"
 
 namespace onnx_light::core {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -13,8 +12,6 @@ std::unique_ptr<MappedFile> MapModel(const fs::path& path) {
   proto::RefuseLookalikes(file->bytes());
   return file;
 }
-
-}  // namespace
 
 InferredFile::InferredFile(const fs::path& path, Settings settings)
     : bytes_(WithoutWeights(*MapModel(path))) {

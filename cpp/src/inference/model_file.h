@@ -7,6 +7,9 @@
 
 namespace onnx_light::core {
 
+// Throws InvalidModel for a file that is plainly no model.
+std::unique_ptr<MappedFile> MapModel(const std::filesystem::path& path);
+
 // A binary model file, inferred. Once it is constructed, it does not depend on any file.
 class InferredFile {
  public:

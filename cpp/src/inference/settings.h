@@ -34,6 +34,8 @@ struct Settings {
   std::optional<bool> trust_defaults;
   bool merge_broadcasts = false;
   bool collect_requirements = false;
+  // Whether formulas may rest on the limits of values/size_limits.h.
+  bool trust_size_limits = true;
   // These change the inputs before anything is inferred: first whole shapes, then dims by name.
   std::map<std::string, std::vector<DimSetting>, std::less<>> input_shapes;
   std::map<std::string, DimSetting, std::less<>> dims;

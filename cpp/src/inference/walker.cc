@@ -69,6 +69,7 @@ Walker::Walker(const Settings& settings, Span<proto::Opset> opsets, Span<proto::
   for (const proto::Function& function : functions) CheckVersions(function.opsets);
   workspace_.collects_requirements = settings.collect_requirements;
   workspace_.merges_broadcasts = settings.merge_broadcasts;
+  workspace_.trusts_size_limits = settings.trust_size_limits;
   workspace_.read_external = settings.read_external;
 }
 

@@ -107,6 +107,15 @@ void ForEachTensor(std::string_view model, size_t shortest,
 std::vector<std::string_view> ReplaceTensors(
     std::string_view model, size_t shortest, Arena& arena,
     const std::function<std::optional<std::string>(const StoredTensor&)>& replace) {
+  return SpliceTensors(model, shortest, arena, [&](const StoredTensor& tensor) {
+    const std::optional<std::string> bytes = replace(tensor);
+    return bytes ? std::vector{arena.copy(*bytes)} : std::vector<std::string_view>();
+  });
+}
+
+std::vector<std::string_view> SpliceTensors(
+    std::string_view model, size_t shortest, Arena& arena,
+    const std::function<std::vector<std::string_view>(const StoredTensor&)>& replace) {
   struct Edit {
     std::string_view before;
     std::string_view after;
@@ -117,14 +126,16 @@ std::vector<std::string_view> ReplaceTensors(
   std::vector<std::pair<size_t, size_t>> open;
   const auto edit = [&](std::string_view before, std::string_view after) {
     growth += after.size() - before.size();
-    return Edit{before, arena.copy(after)};
+    return Edit{before, after};
   };
   const auto enter = [&] {
     open.emplace_back(edits.size(), growth);
     edits.emplace_back();
   };
   const auto use = [&](const StoredTensor& tensor) {
-    if (const auto replacement = replace(tensor)) edits.push_back(edit(tensor.bytes, *replacement));
+    std::string_view rest = tensor.bytes;
+    for (const std::string_view piece : replace(tensor))
+      edits.push_back(edit(std::exchange(rest, rest.substr(rest.size())), piece));
   };
   const auto leave = [&](const Reader& field) {
     const auto [place, earlier_growth] = open.back();
@@ -132,7 +143,8 @@ std::vector<std::string_view> ReplaceTensors(
     if (place + 1 == edits.size()) return edits.pop_back();
     Writer header;
     header.header(field.tag() >> 3, field.bytes().size() + growth - earlier_growth);
-    edits[place] = edit(field.whole().substr(0, field.whole().size() - field.bytes().size()), header.bytes());
+    edits[place] = edit(field.whole().substr(0, field.whole().size() - field.bytes().size()),
+                        arena.copy(header.bytes()));
   };
   Walk(model, shortest, enter, use, leave);
 

@@ -25,5 +25,9 @@ void ForEachTensor(std::string_view model, size_t shortest,
 std::vector<std::string_view> ReplaceTensors(
     std::string_view model, size_t shortest, Arena& arena,
     const std::function<std::optional<std::string>(const StoredTensor&)>& replace);
+// The same without copying: `replace` returns the pieces of the new tensor, or none to keep the old one.
+std::vector<std::string_view> SpliceTensors(
+    std::string_view model, size_t shortest, Arena& arena,
+    const std::function<std::vector<std::string_view>(const StoredTensor&)>& replace);
 
 }  // namespace onnx_light::core::proto

@@ -31,7 +31,7 @@ struct Slicer {
   bool ends_within(int64_t most) const {
     if (most < kFar - 1 || (size.is_int() && size.constant() > most)) return false;
     if (most >= INT32_MAX - 1 || !size.is_formula()) return true;
-    if (ProveAtMost(most + 1, size, facts)) return false;
+    if (!op.workspace().trusts_size_limits || ProveAtMost(most + 1, size, facts)) return false;
     op.rests_on_limit(size, most);
     return true;
   }

@@ -89,6 +89,9 @@ bool StaysWithin(const OpContext& op, Dim dim, int64_t most, Shape shape) {
   related.add(&own);
   for (int64_t i = 0; i < op.input_count(); ++i) related.add(op.input(i).measured);
   Limits limits = related.limits(most);
+  if (!op.workspace().trusts_size_limits) {
+    while (!limits.empty() && limits[-1].most < kMemoryLimit) limits.pop_back();
+  }
   const Facts* known = FactsAbout(op.facts(), TraitsOf(dim).symbols);
   if (!IsWithin(dim, most, limits, known)) return false;
 

@@ -56,6 +56,7 @@ struct Workspace {
   bool collects_requirements = false;
   // Takes two symbolic dims that meet in a broadcast to be equal.
   bool merges_broadcasts = false;
+  bool trusts_size_limits = true;
   ExternalReader read_external;
   // Until some value has alternatives, no node needs to look for them.
   bool has_alternatives = false;

@@ -69,10 +69,14 @@ def text_writer(source: str, target: str) -> Callable[[bytes], bytes] | None:
     return to_text
 
 
+def warn_of_lost_data(locations: list[str]) -> None:
+    for location in locations:
+        warnings.warn(f"{location!r} is outside the model's folder and is not copied", stacklevel=1)
+
+
 def infer_file(source: str, target: str, settings: Settings) -> tuple[int, int, int]:
     """Writes the annotated model. Returns how many values are exact, partly known and unknown."""
     content = read_model(source) if is_text(source) else None
     summary, lost = core.infer_file(source, content, target, text_writer(source, target), settings)
-    for location in lost:
-        warnings.warn(f"{location!r} is outside the model's folder and is not copied", stacklevel=1)
+    warn_of_lost_data(lost)
     return summary

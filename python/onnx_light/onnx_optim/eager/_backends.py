@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -49,6 +50,11 @@ def set_value_backend(name: BackendName) -> BackendName:
         raise ValueError(f"there is no backend {name!r}; there are {', '.join(map(repr, _BACKENDS))}")
     previous, _chosen = _chosen, name
     return previous
+
+
+def installed_backend() -> Backend:
+    """onnxruntime if it is there, whatever has been chosen."""
+    return _onnxruntime if find_spec("onnxruntime") else _reference
 
 
 def chosen_backends() -> tuple[Backend, ...]:
