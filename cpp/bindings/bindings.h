@@ -34,5 +34,6 @@ void BindRules(py::module_ module);
 void BindSizes(py::module_ module);
 void BindEager(py::module_ module);
 void BindShapeInference(py::module_ module);
+void BindSimplify(py::module_ module);
 
 }  // namespace onnx_light::bindings

@@ -68,4 +68,5 @@ PYBIND11_MODULE(_core, module) {
   BindSizes(module.def_submodule("sizes"));
   BindEager(module.def_submodule("eager"));
   BindShapeInference(module.def_submodule("shape_inference"));
+  BindSimplify(module.def_submodule("simplify"));
 }

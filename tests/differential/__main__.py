@@ -19,9 +19,11 @@ parser.add_argument("--operators", action="store_true", help="print the verdicts
 parser.add_argument(
     "--annotations-only", action="store_true", help="skip strict mode, a second inference and analyze"
 )
+parser.add_argument("--simplify-only", action="store_true", help="skip all but the check of simplify")
 options = parser.parse_args()
 
-tally = run_seeds(range(*map(int, options.seeds.split(":"))), options.engine, options.annotations_only)
+seeds = range(*map(int, options.seeds.split(":")))
+tally = run_seeds(seeds, options.engine, options.annotations_only, options.simplify_only)
 kinds = Counter(fault.kind for fault in tally.faults)
 for kind in kinds:
     faults = sorted((f for f in tally.faults if f.kind == kind), key=lambda fault: fault.model.ByteSize())

@@ -14,6 +14,7 @@ from .builder import defined_names
 from .cases import all_nodes, extract, generate, really_runs
 from .harm import feeds_of, isolated_harm
 from .isolation import Died, Isolated
+from .simplified import simplifying_problem
 
 
 @dataclass
@@ -194,7 +195,7 @@ def _check(case, engine, annotations_only):
         return Fault("raised in a later check", traceback.format_exc(), case.model), tally
 
 
-def run_seeds(seeds, engine="onnx-light", annotations_only=False):
+def run_seeds(seeds, engine="onnx-light", annotations_only=False, simplify_only=False):
     """The runtime and the engine each have a process, so a crash is laid at the right door."""
     total, in_runtime, in_engine = Tally(), Isolated(), Isolated()
     for seed in seeds:
@@ -207,6 +208,11 @@ def run_seeds(seeds, engine="onnx-light", annotations_only=False):
         for trial in case.trials:
             total.counts[f"runs {trial.outcome}"] += 1
             total.counts["shapes compared"] += len(trial.run.values.keys() - trial.run.excused)
+        if engine == "onnx-light" and not annotations_only:
+            problem = simplifying_problem(in_runtime, case, seed, total.counts)
+            total.faults += [Fault("harm by simplify", *problem, seed=seed)] if problem else []
+        if simplify_only:
+            continue
         try:
             fault, tally = in_engine(_check, case, engine, annotations_only or engine != "onnx-light")
         except Died:
@@ -246,22 +252,10 @@ def _inner_fault(in_runtime, case, tally):
 
 
 def _harm(in_runtime, case, seed, tally):
-    """Each seed runs its model with free sizes, and in one other form."""
     good = next((trial for trial in case.trials if trial.outcome == "succeeded"), None)
     if not good:
         return None
-    model, feeds = variants.with_output_ranks(case), feeds_of(case)
-    forms = [("", model, model, feeds)]
-    if seed % 4 == 0:
-        forms.append((" with stale declarations", model, variants.traced(model, good, case.trials), feeds))
-    elif seed % 4 == 1:
-        # onnx infers with the defaults, so they have to be ones that run.
-        defaulted, values = variants.overridden(model, changes=False)
-        forms.append((" with defaults", defaulted, defaulted, [feed | values for feed in feeds]))
-    else:
-        fixed = variants.static(model, good)
-        forms.append((" at fixed sizes", fixed, fixed, [good.feeds]))
-    for form, original, source, given in forms:
+    for form, original, source, given in variants.forms(case, good, seed, feeds_of(case)):
         tally.counts["annotated models run beside their originals"] += 1
         if harm := isolated_harm(in_runtime, original, ours(source), given):
             return _least_harm(in_runtime, original, source, given) or Fault("harm" + form, harm, source)

@@ -58,3 +58,19 @@ def overridden(model, changes=True):
         if changes and array.dtype.kind in "if":
             tensor.CopyFrom(numpy_helper.from_array(np.asarray(np.minimum(array, 100) + 1), tensor.name))
     return changed, feeds
+
+
+def forms(case, good, seed, feeds):
+    """The model with free sizes, and in one other form: each a label, an original, a source and feeds."""
+    model = with_output_ranks(case)
+    found = [("", model, model, feeds)]
+    if seed % 4 == 0:
+        found.append((" with stale declarations", model, traced(model, good, case.trials), feeds))
+    elif seed % 4 == 1:
+        # onnx infers with the defaults, so they have to be ones that run.
+        defaulted, values = overridden(model, changes=False)
+        found.append((" with defaults", defaulted, defaulted, [feed | values for feed in feeds]))
+    else:
+        fixed = static(model, good)
+        found.append((" at fixed sizes", fixed, fixed, [good.feeds]))
+    return found

@@ -131,6 +131,10 @@ def _parser() -> argparse.ArgumentParser:
     forms = overview.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print JSON")
     forms.add_argument("--profile", action="store_true", help="print min, opt and max shapes for trtexec")
+    simplify = add("simplify", "write the model without the nodes that it provably does not need")
+    simplify.add_argument(
+        "-o", "--output", type=output_path, metavar="OUT", required=True, help="where to write it"
+    )
     show = add("show", "print each value's operator, type and shape, and the model's requirements")
     show.add_argument(
         "name", nargs="?", metavar="FILTER", help="a value's name, part of it, or a pattern with *"
@@ -155,12 +159,15 @@ def _settings(arguments: argparse.Namespace) -> Settings:
     )
 
 
+def _assuming(arguments: argparse.Namespace) -> Settings:
+    return _settings(arguments).replace(assume=arguments.assume, values=dict(arguments.value))
+
+
 def _analysis(arguments: argparse.Namespace) -> Analysis:
     """Raises if the model cannot run at the sizes that are given."""
     from .._analysis import analyze_path
 
-    settings = _settings(arguments).replace(assume=arguments.assume, values=dict(arguments.value))
-    analysis = analyze_path(arguments.model, settings)
+    analysis = analyze_path(arguments.model, _assuming(arguments))
     analysis._native.require_legal_inputs()
     return analysis
 
@@ -221,6 +228,12 @@ def _dispatch(parser: argparse.ArgumentParser, arguments: argparse.Namespace) ->
         from .reports import show
 
         show(_analysis(arguments), arguments.name, as_json=arguments.json, shows_all=arguments.all)
+    elif arguments.command == "simplify":
+        from .simplify import simplify
+
+        if arguments.dim or arguments.input:
+            _analysis(arguments)
+        simplify(arguments.model, arguments.output, _assuming(arguments))
     else:
         from .reports import explain
 

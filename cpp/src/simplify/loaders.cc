@@ -1,0 +1,82 @@
+#include "simplify/loaders.h"
+
+#include "writer/loader.h"
+
+namespace onnx_light::core::simplify {
+namespace {
+
+bool AlwaysRuns(const Scope& scope) {
+  return scope.runs.is_int() && scope.runs != 0 && (!scope.caller || AlwaysRuns(*scope.caller));
+}
+
+std::string KeyOf(const proto::Node& node) {
+  return Text(node.op_type, " ", node.outputs.empty() ? "" : node.outputs[0]);
+}
+
+// Calls `use` with each node at which a loader goes wrong on the file without annotations, and with whether
+// it refuses the node or else derives a false size.
+void ForEachMistake(InferredModel& inferred, Reach reach,
+                    const std::function<void(const proto::Node&, bool)>& use) {
+  if (!MayMisleadLoader(inferred.scope(), inferred.workspace())) return;
+  Loader loader(inferred.scope(), inferred.workspace());
+  std::vector<Value> sights(loader.slots().size());
+  for (size_t i = 0; i < sights.size(); ++i) sights[i] = loader.given(static_cast<int32_t>(i));
+  for (const Transfer& transfer : loader.transfers()) {
+    const Derivation derived = loader.derive(transfer, sights, reach);
+    if (derived.is_refused) use(*transfer.step->node, true);
+    for (size_t i = 0; i < derived.reaches.size(); ++i) {
+      if (derived.reaches[i]) use(*transfer.step->node, transfer.quirks[i].false_axis == Quirk::kRefusal);
+    }
+    for (size_t i = 0; i < transfer.results.size(); ++i) {
+      if (transfer.results[i] < 0 || !derived.results[i].has_rank()) continue;
+      Value& sight = sights[static_cast<size_t>(transfer.results[i])];
+      sight.set_dtype(std::exchange(sight, derived.results[i]).dtype());
+    }
+  }
+}
+
+}  // namespace
+
+void FreezeBlindSpots(Draft& draft, int64_t depth) {
+  if (depth == 0) return;
+  std::vector<Node*> level;
+  draft.for_each_live([&](Node& node) {
+    if (node.misleads_loaders) level.push_back(&node);
+  });
+  const auto freeze = [&](const Variable* variable) {
+    Node* producer = variable ? variable->producer : nullptr;
+    if (producer && !std::exchange(producer->is_frozen, true)) level.push_back(producer);
+  };
+  for (; depth > 0 && !level.empty(); --depth) {
+    for (const Node* node : std::exchange(level, {})) {
+      std::for_each(node->inputs.begin(), node->inputs.end(), freeze);
+      for (const Graph* body : node->bodies)
+        std::for_each(body->outputs.begin(), body->outputs.end(), freeze);
+    }
+  }
+}
+
+Refusals FindSureRefusals(InferredModel& inferred) {
+  Refusals refusals;
+  ForEachMistake(inferred, Reach::kStandard, [&](const proto::Node& node, bool is_refused) {
+    if (is_refused) refusals.insert(KeyOf(node));
+  });
+  return refusals;
+}
+
+std::string FindLoaderProblem(InferredModel& inferred, const Refusals& accepted) {
+  std::string problem;
+  inferred.scope().for_each_instance([&](const Scope& scope) {
+    for (const Step& step : scope.steps) {
+      if (step.is_bad && problem.empty() && AlwaysRuns(scope))
+        problem = Text(DescribeNode(*step.node), " cannot run");
+    }
+  });
+  ForEachMistake(inferred, Reach::kFusing, [&](const proto::Node& node, bool is_refused) {
+    if (problem.empty() && !(is_refused && accepted.count(KeyOf(node)) != 0))
+      problem = Text("onnx's own inference could refuse or misjudge ", DescribeNode(node));
+  });
+  return problem;
+}
+
+}  // namespace onnx_light::core::simplify
