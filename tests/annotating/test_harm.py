@@ -101,6 +101,13 @@ def test_a_size_that_onnx_miscounts(source, dims, call, weights, sizes):
     assert (shapes["y"][1:] == sizes) == (source == HIDDEN)
 
 
+@pytest.mark.parametrize("source", [HIDDEN, "h = Neg(x)"])
+def test_a_rank_that_onnx_miscounts(source):
+    call = "ConvTranspose<output_shape=[3, 2], strides=[2, 2]>(h, w)"
+    harmless(f"""(float[B,1,2,3] x) => (int64[?] n) <{CONSTANTS}, float[1,1,1,1] w = {{1}}>
+        {{ {source} p = {call} y = Relu(p) n = Shape(y) }}""")
+
+
 def test_a_pool_that_onnx_counts_right_keeps_its_numbers():
     text = "(float[B,1,6] x) => (y) { y = MaxPool<kernel_shape=[3], strides=[2], ceil_mode=1>(x) }"
     assert harmless(text)["y"] == ("B", 1, 3)

@@ -126,7 +126,7 @@ def test_check_finds_a_false_dim_in_a_function(command):
         lambda op: op.set_output(0, op.inputs[0].dtype, [7] * len(op.inputs[0].shape))
     )
     try:
-        lines = command("check", saved(NESTED), status=1)
+        lines = command("check", saved(NESTED.replace("Abs(inner)", "Abs(v)")), status=1)
     finally:
         unregister_rule("", "Softplus")
     assert "  /Scan1.body/F0 inner: inferred [7] = [7], ran as [2]" in lines

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import onnx
 from oracle import ENGINES, Tensor, judge, ours
 from oracle.judge import written_dims
-from oracle.runtime import subgraphs
 
 from . import bodies, hazards, variants
 from .builder import defined_names
@@ -157,6 +156,12 @@ def _wrong_in_variants(case, good, tally):
     return None
 
 
+def _runs_whole(model, trial):
+    """Strict mode also refuses a branch that only the data keeps from running, and a body without items."""
+    maps = (node.output[0] for node in model.graph.node if node.op_type == "SequenceMap")
+    return not hazards.has_dead_branch(model) and all(trial.run.values.get(name) for name in maps)
+
+
 def _first_fault(case, engine, annotations_only, tally):
     infer, model = ENGINES[engine], case.model
     if error := _refusal(infer, model):
@@ -177,9 +182,11 @@ def _first_fault(case, engine, annotations_only, tally):
         return Fault("wrong once the nodes are reversed", wrong, model)
     good = next((index for index, trial in enumerate(case.trials) if trial.outcome == "succeeded"), None)
     strictly = {"strict_mode": True, "check_type": True}
-    # Strict mode also refuses a branch that only the data keeps from running.
-    is_whole = not any(g.name == hazards.DEAD for node in model.graph.node for g in subgraphs(node))
-    if good is not None and is_whole and (error := _refusal(infer, model, **strictly)):
+    if (
+        good is not None
+        and _runs_whole(model, case.trials[good])
+        and (error := _refusal(infer, model, **strictly))
+    ):
         operator, part = _shrunk(model, lambda part: _refusal(infer, part, **strictly))
         return Fault(
             f"strict mode refuses {operator}", f"{error}; ran with {case.trials[good].run.sizes}", part, good

@@ -51,3 +51,7 @@ def dead_branch(g, x):
 
 
 WEIGHTS = {veil: 10, dead_branch: 4}
+
+
+def has_dead_branch(model):
+    return any(attribute.g.name == DEAD for node in model.graph.node for attribute in node.attribute)

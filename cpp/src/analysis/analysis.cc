@@ -21,7 +21,12 @@ bool FindBroken(const Region& region, const std::vector<Demand>& all, Evaluator&
     const Requirement& need = all[index].need;
     const Dim a = evaluate(need.a);
     const Dim b = evaluate(need.b);
-    if (a.is_int() && b.is_int() && IsBroken(need.kind, a.constant(), b.constant())) broken.push_back(index);
+    const Dims& waivers = all[index].unless_zero;
+    const auto may_waive = [&](Dim dim) { return evaluate(dim) == 0; };
+    if (a.is_int() && b.is_int() && IsBroken(need.kind, a.constant(), b.constant()) &&
+        std::none_of(waivers.begin(), waivers.end(), may_waive)) {
+      broken.push_back(index);
+    }
   }
   for (size_t i = 0; i < region.inner.size(); ++i) {
     const Region& inner = *region.inner[i];

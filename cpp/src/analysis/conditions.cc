@@ -75,7 +75,10 @@ std::string WhenText(const Region& region, const Requirements& requirements, Dim
 
 std::string ConditionText(const Demand& demand, const Requirements& requirements, DimTable& table) {
   const bool is_never = demand.need.a.is_int() && demand.need.b.is_int();
-  std::string text = is_never && demand.region->outer ? "" : NeedText(demand.need, table);
+  std::string text =
+      is_never && (demand.region->outer || !demand.unless_zero.empty()) ? "" : NeedText(demand.need, table);
+  for (const Dim dim : demand.unless_zero)
+    text = Joined(text, "or", NeedText({Kind::kEqual, dim, 0, nullptr}, table));
   for (const Region* region = demand.region; region->outer; region = region->outer)
     text = Joined(text, "or", GuardText(*region, false, requirements, table));
   return text;

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "analysis/kernel_needs.h"
 #include "symbolic/prover.h"
 #include "symbolic/rewrite.h"
 
@@ -12,6 +13,9 @@ namespace onnx_light::core {
 namespace {
 
 using Kind = Requirement::Kind;
+
+// The sets of dims that waive needs are searched one by one.
+constexpr size_t kMostGroups = 256;
 
 // Runtimes may skip a node that no output needs. Without outputs, all count.
 std::vector<bool> NeededNodes(const Scope& scope) {
@@ -141,6 +145,17 @@ void DropLooseBounds(std::vector<Requirement>& listed) {
   listed = std::move(kept);
 }
 
+// Drops those that follow from later ones.
+void DropImplied(std::vector<Requirement>& listed, const Facts* facts) {
+  for (size_t i = listed.size(); i-- > 0 && facts != kImpossible;) {
+    if (IsProven(listed[i], facts)) {
+      listed.erase(listed.begin() + static_cast<ptrdiff_t>(i));
+    } else {
+      facts = Assumed(listed[i], facts);
+    }
+  }
+}
+
 }  // namespace
 
 // Works out one region, and then those inside it.
@@ -156,10 +171,11 @@ class Requirements::Condenser {
     }
     // These come last, since what later nodes need often settles them.
     for (const Requirement& requirement : broadcasts_) add(Narrowed(requirement, region_.facts));
-    DropLooseBounds(listed_);
-    for (const Requirement& requirement : listed_) {
-      region_.requirements.push_back(whole_.all_.size());
-      whole_.all_.push_back({Reduced(requirement, whole_.assumptions_), &region_});
+    for (const KernelNeed& need : kernel_needs_) add_waivable(need);
+    publish(listed_, {});
+    for (Waivable& group : waivable_) {
+      DropImplied(group.listed, group.given);
+      publish(group.listed, group.unless_zero);
     }
     for (const Scope* scope : optional_) {
       if (scope) add_region(*scope);
@@ -167,6 +183,61 @@ class Requirements::Condenser {
   }
 
  private:
+  // The needs that the same empty dims waive.
+  struct Waivable {
+    Dims unless_zero;
+    // What holds when none of them is 0, before and with the needs.
+    const Facts* given;
+    const Facts* facts;
+    std::vector<Requirement> listed = {};
+    RequirementSet stated = {};
+  };
+
+  void publish(std::vector<Requirement>& listed, const Dims& unless_zero) {
+    DropLooseBounds(listed);
+    for (const Requirement& requirement : listed) {
+      region_.requirements.push_back(whole_.all_.size());
+      whole_.all_.push_back({Reduced(requirement, whole_.assumptions_), &region_, unless_zero});
+    }
+  }
+
+  // Those of `dims` whose being 0 may break the need. Nothing if one does not follow from the inputs.
+  std::optional<Dims> waivers(const Requirement& need, Span<Dim> dims) const {
+    Dims kept;
+    for (const Dim given : dims) {
+      const Dim dim = Simplify(given, region_.facts);
+      if (!dim.is_known() || dim == 0) return std::nullopt;
+      const Facts* if_empty = Assume(region_.facts, dim, Interval::AtMost(0));
+      if (if_empty == kImpossible || kept.contains(dim) || IsProven(need, if_empty)) continue;
+      if (!whole_.is_of_inputs(dim)) return std::nullopt;
+      kept.push_back(dim);
+    }
+    return kept;
+  }
+
+  // No formula is built on these, since a runtime may be more lenient.
+  void add_waivable(const KernelNeed& given) {
+    const Requirement need = Narrowed(given.need, region_.facts);
+    if (!whole_.is_of_inputs(need.a) || !whole_.is_of_inputs(need.b) || IsProven(need, region_.facts)) return;
+    const std::optional<Dims> unless_zero = waivers(need, given.unless_zero);
+    if (!unless_zero) return;
+    auto group = std::find_if(waivable_.begin(), waivable_.end(), [&](const Waivable& other) {
+      return other.unless_zero.span() == unless_zero->span();
+    });
+    if (group == waivable_.end()) {
+      if (waivable_.size() == kMostGroups) return;
+      group = waivable_.insert(group, {*unless_zero, region_.facts, nullptr});
+      for (const Dim dim : *unless_zero) group->given = Assume(group->given, dim, Interval::AtLeast(1));
+      group->facts = group->given;
+    }
+    if (group->facts == kImpossible || !group->stated.insert(need) || IsProven(need, group->facts)) return;
+    std::vector<Requirement> bounds = whole_.as_bounds(need, group->facts);
+    if (bounds.empty()) bounds.push_back(need);
+    std::vector<Requirement>& listed = unless_zero->empty() ? listed_ : group->listed;
+    listed.insert(listed.end(), bounds.begin(), bounds.end());
+    if (const Facts* after = Assumed(need, group->facts); after != kImpossible) group->facts = after;
+  }
+
   bool is_sure(const Scope& scope) const {
     // A loop's outputs carry what is known of its trip count.
     const Span<Slot> outputs = scope.call()->outputs();
@@ -194,6 +265,10 @@ class Requirements::Condenser {
       const bool counts = needed[static_cast<size_t>(index)];
       for (; next != scope.needs.data() + scope.needs.size() && next->step == index; ++next) {
         if (counts) take({next->requirement.kind, next->requirement.a, next->requirement.b, node});
+      }
+      for (KernelNeed& need : counts ? KernelNeedsOf(scope, step) : std::vector<KernelNeed>()) {
+        need.need.node = node;
+        kernel_needs_.push_back(std::move(need));
       }
       if (counts && step.is_bad) list_once({Kind::kAtMost, 1, 0, node});
       for (const std::unique_ptr<Scope>& inner : scope.inner_of(step).first(counts ? step.inner_count : 0)) {
@@ -244,6 +319,8 @@ class Requirements::Condenser {
   std::vector<const Scope*> optional_;
   std::vector<Requirement> broadcasts_;
   std::vector<Requirement> listed_;
+  std::vector<KernelNeed> kernel_needs_;
+  std::vector<Waivable> waivable_;
   RequirementSet seen_;
   RequirementSet stated_;
 };

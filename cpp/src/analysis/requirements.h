@@ -33,6 +33,8 @@ inline const Region* OtherBranch(const Region& region, size_t index) {
 struct Demand {
   Requirement need;
   const Region* region;
+  // It is waived where one of these is 0.
+  Dims unless_zero = {};
 };
 
 class Requirements {

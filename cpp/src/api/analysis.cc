@@ -43,7 +43,7 @@ std::vector<Requirement> PublicRequirements(const std::vector<size_t>& indices, 
   core::DimTable& table = analysis.workspace().table;
   std::vector<Requirement> listed;
   for (const size_t index : indices) {
-    const auto& [need, region] = all.all()[index];
+    const auto& [need, region, unless_zero] = all.all()[index];
     listed.push_back({ConditionText(all.all()[index], all, table), NameOf(need.node), OperatorOf(need.node),
                       std::string(KindName(need.kind)), Outer(need.a), Outer(need.b),
                       WhenText(*region, all, table), PathOf(*region->scope)});

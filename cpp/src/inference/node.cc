@@ -272,7 +272,7 @@ class Walker::NodeRun final : GraphRunner {
 
   GraphOutcome infer_subgraph(const proto::Graph& graph, Span<Value> inputs, const Facts* facts) override {
     // Only the last pass over a body holds in all trips.
-    if (std::exchange(is_revisiting_, true)) {
+    if (std::exchange(is_revisiting_, true) && scope_.inner.back()->graph == &graph) {
       scope_.inner.pop_back();
       --step_.inner_count;
     }

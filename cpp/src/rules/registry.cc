@@ -120,8 +120,8 @@ void Registry::index() {
 }
 
 const Registry& Registry::Builtin() {
-  static const Registry registry;
-  return registry;
+  static const auto* const registry = new Registry;  // threads may still infer while the process exits
+  return *registry;
 }
 
 std::shared_ptr<const Registry> Registry::Current() {

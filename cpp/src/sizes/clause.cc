@@ -29,8 +29,9 @@ Clause Joint(Kind kind, std::vector<Clause> parts) {
 std::vector<Clause> ClausesOf(const Region& region, const Requirements& requirements) {
   std::vector<Clause> clauses;
   for (const size_t index : region.requirements) {
-    const Requirement& need = requirements.all()[index].need;
-    if (need.kind != Requirement::Kind::kWithinLimit) clauses.push_back(ClauseOf(need));
+    const Demand& demand = requirements.all()[index];
+    if (demand.need.kind != Requirement::Kind::kWithinLimit)
+      clauses.push_back(ClauseOf(demand.need, demand.unless_zero));
   }
   for (size_t i = 0; i < region.inner.size(); ++i) {
     const Region& inner = *region.inner[i];
@@ -75,14 +76,15 @@ bool Holds(const Clause& clause, const Box& box, bool somewhere) {
 
 }  // namespace
 
-Clause ClauseOf(const Requirement& need) {
+Clause ClauseOf(const Requirement& need, Span<Dim> unless_zero) {
   using Need = Requirement::Kind;
-  if (need.kind == Need::kAtMost || need.kind == Need::kWithinLimit)
-    return Leaf(Kind::kNotNegative, need.b - need.a);
+  const bool is_bound = need.kind == Need::kAtMost || need.kind == Need::kWithinLimit;
   const Factored sides = FactoredSides(need);
-  std::vector<Clause> ways{Leaf(Kind::kZero, sides.a - sides.b)};
+  std::vector<Clause> ways{is_bound ? Leaf(Kind::kNotNegative, need.b - need.a)
+                                    : Leaf(Kind::kZero, sides.a - sides.b)};
   for (const Dim factor : sides.shared) ways.push_back(Leaf(Kind::kZero, factor));
-  if (need.kind != Need::kEqual) ways.push_back(Leaf(Kind::kZero, need.a - 1));
+  for (const Dim dim : unless_zero) ways.push_back(Leaf(Kind::kZero, dim));
+  if (!is_bound && need.kind != Need::kEqual) ways.push_back(Leaf(Kind::kZero, need.a - 1));
   if (need.kind == Need::kBroadcast) ways.push_back(Leaf(Kind::kZero, need.b - 1));
   return Joint(Kind::kAny, std::move(ways));
 }

@@ -23,8 +23,8 @@ struct Clause {
   std::vector<Variable> variables = {};
 };
 
-// That `need` is met.
-Clause ClauseOf(const Requirement& need);
+// That `need` is met, or one of the dims is 0.
+Clause ClauseOf(const Requirement& need, Span<Dim> unless_zero = {});
 // All of them hold in a run that succeeds.
 std::vector<Clause> ClausesOf(const Requirements& requirements);
 

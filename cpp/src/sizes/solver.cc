@@ -91,13 +91,23 @@ Solver::Solver(Analysis& analysis) : analysis_(analysis), clauses_(ClausesOf(ana
     free_[VariableOf(dim)].lo = parts.count(dim) == 0;
     is_derived_[VariableOf(dim)] = !IsIdentifier(dim->name);
   }
-  for (const auto& [need, region] : analysis.requirements().all()) {
+  for (const auto& [need, region, unless_zero] : analysis.requirements().all()) {
     const bool is_equality =
         need.kind != Requirement::Kind::kAtMost && need.kind != Requirement::Kind::kWithinLimit;
     for (const auto& [one, other] : {std::pair(need.a, need.b), std::pair(need.b, need.a)}) {
       if (is_equality && AsSymbol(one) && other.is_formula() && !AsSymbol(other) &&
           VariableOf(AsSymbol(one)) < count)
         is_derived_[VariableOf(AsSymbol(one))] = true;
+    }
+    // The ranges of single dims do not show that a total is bound by the limit on its sum.
+    if (!is_equality || need.kind == Requirement::Kind::kBroadcast || region->outer) continue;
+    for (const auto& [one, other] : {std::pair(need.a, need.b), std::pair(need.b, need.a)}) {
+      const Interval range = Bounds(other, region->facts);
+      if (AsSymbol(one) && TermsOf(other).size() > 1 && range.has_hi() &&
+          (one == need.a || need.kind == Requirement::Kind::kEqual)) {
+        clauses_.push_back(ClauseOf(
+            {Requirement::Kind::kAtMost, one, std::max<int64_t>(range.hi, 1), nullptr}, unless_zero));
+      }
     }
   }
 }

@@ -37,13 +37,18 @@ bool SeesRanks(const Transfer& transfer, const std::vector<Value>& sights) {
   });
 }
 
+bool GivesNoShape(const Operator& op) {
+  return op.op_type == "Normalizer" ||
+         (op.opset < 11 && IsAmong(op.op_type, {"Compress", "NonMaxSuppression"})) ||
+         (op.opset < 21 && op.op_type == "GroupNormalization");
+}
+
 enum class Yield : uint8_t { kNothing, kRank, kAll };
 
 // How much of what our rule derives onnx derives too.
 Yield YieldOf(const Transfer& transfer, const std::vector<Value>& sights, Reach reach) {
   const Operator& op = *transfer.step->op;
-  if (!op.rule || (reach == Reach::kStandard && (!op.schema || !op.domain.empty())) ||
-      op.op_type == "Normalizer")
+  if (!op.rule || (reach == Reach::kStandard && (!op.schema || !op.domain.empty())) || GivesNoShape(op))
     return Yield::kNothing;
   // Where it is unclear, the readings of more reach take it to know more.
   if (reach >= Reach::kStored && !transfer.step->node->has_graph && !SeesRanks(transfer, sights) &&
@@ -255,8 +260,9 @@ void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& si
     for (Value& result : out.results) {
       Dims shape(result.shape());
       if (quirk.false_axis >= shape.size()) continue;
-      shape[quirk.false_axis] = kFalseSize;
-      result = WithShape(result, shape, arena());
+      if (!quirk.ends_shape) shape[quirk.false_axis] = kFalseSize;
+      result = WithShape(result, shape.span().first(quirk.ends_shape ? quirk.false_axis + 1 : shape.size()),
+                         arena());
     }
   }
 }

@@ -75,9 +75,15 @@ void Pool(Subject& node) {
   }
 }
 
-// With SAME padding it adds the output padding on top.
+// It gives up at an output that is smaller than the input, and with SAME padding it adds the output padding
+// on top.
 void ConvTranspose(Subject& node) {
   DisputedSizes(node);
+  const Ints stated = node.op.ints("output_shape");
+  for (int64_t i = 0; i < stated.size(); ++i) {
+    if (node.input(0).dim(i + 2).is_int() && stated[i] < node.input(0).dim(i + 2).constant())
+      node.found.push_back({0, i + 2, i + 1, -1, true});
+  }
   if (node.op.text("auto_pad", "").substr(0, 4) != "SAME" || node.op.has("output_shape")) return;
   const Ints extra = node.op.ints("output_padding");
   for (int64_t i = 0; i < extra.size(); ++i) {

@@ -15,10 +15,12 @@ struct Quirk {
   // node's subgraphs count as operands, after its own.
   int64_t operand;
   int64_t axis;
-  // The axis of the outputs for which it then derives a false number. A false rank counts as a refusal.
+  // The axis of the outputs for which it then derives a false number.
   int64_t false_axis;
   // If not negative, this output instead gets what onnx sees of the operand, true or not.
   int64_t adopter = -1;
+  // Whether the outputs' shapes instead end after `false_axis`.
+  bool ends_shape = false;
 };
 
 using Quirks = std::vector<Quirk>;
