@@ -3,6 +3,7 @@
 import warnings
 
 import onnx
+from oracle import ours
 
 from . import variants
 from .cases import all_nodes, extract
@@ -37,7 +38,11 @@ def _problem(in_runtime, original, source, feeds, counts):
     ]
     if names[0] != names[1]:
         return "the inputs or outputs have other names"
-    problem = isolated_harm(in_runtime, original, result, feeds) or (changes_again and "it changes again")
+    harm = isolated_harm(in_runtime, original, result, feeds)
+    if harm and isolated_harm(in_runtime, original, ours(source), feeds):
+        counts["simplified models that annotating alone harms too"] += 1
+        return None
+    problem = harm or (changes_again and "it changes again")
     return problem and f"{problem}\n{onnx.printer.to_text(result)}"
 
 
