@@ -17,7 +17,7 @@ std::optional<std::string> Signature(const Node& call) {
   for (int64_t i = 0; i < call.inputs.size(); ++i) {
     const Value& value = call.operand(i);
     const std::optional<Ints> shape = AllInts(value.shape());
-    if (call.input(i) && (!value.has_rank() || !shape)) return std::nullopt;
+    if (!shape || (call.input(i) && !value.has_rank())) return std::nullopt;
     signature += Text(value.dtype(), *shape, value.ints().value_or(Ints()));
   }
   for (const proto::Attribute& attribute : call.message->attributes) signature += attribute.bytes;

@@ -13,8 +13,7 @@ std::optional<std::string> KnownTensor(const Value& value, const Node& node) {
   if (!value.has_rank() || (!IsIndexType(dtype) && dtype != DType::kBool && !is_float)) return std::nullopt;
   if (!value.has_contents() && !value.shape().contains(0)) return std::nullopt;
   // Inference does not tell 0.0 from -0.0.
-  const bool has_plain_zeros = !is_float || (node.is("Cast") && !IsFloat(node.operand(0).dtype())) ||
-                               (node.is("Constant") && value.contents().empty());
+  const bool has_plain_zeros = !is_float || (node.is("Cast") && !IsFloat(node.operand(0).dtype()));
   for (const Dim element : value.contents()) {
     if (element == 0 ? !has_plain_zeros : !element.is_int() && !(is_float && element.is_real()))
       return std::nullopt;

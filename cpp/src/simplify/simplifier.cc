@@ -72,9 +72,10 @@ std::string Annotated(InferredModel& inferred) { return proto::Joined(inferred.a
 class Rounds {
  public:
   Rounds(std::string_view bytes, Settings settings, const Evaluate& evaluate)
-      : settings_(ForRewriting(std::move(settings))), evaluate_(evaluate), bytes_(bytes) {
-    inferred_.emplace(bytes_, settings_);
-  }
+      : settings_(ForRewriting(std::move(settings))),
+        evaluate_(evaluate),
+        bytes_(bytes),
+        inferred_(std::make_unique<InferredModel>(bytes_, settings_)) {}
 
   InferredModel& inferred() { return *inferred_; }
   std::string& bytes() { return bytes_; }
@@ -94,7 +95,8 @@ class Rounds {
       if (!editor.has_edited()) SeparateCalls(draft, editor);
       if (!editor.has_edited()) break;
       bytes_ = WriteDraft(draft);
-      inferred_.emplace(bytes_, Lenient(settings_));
+      inferred_.reset();  // first, so that the two are never in memory together
+      inferred_ = std::make_unique<InferredModel>(bytes_, Lenient(settings_));
     }
     return {};
   }
@@ -103,7 +105,7 @@ class Rounds {
   Settings settings_;
   const Evaluate& evaluate_;
   std::string bytes_;
-  std::optional<InferredModel> inferred_;
+  std::unique_ptr<InferredModel> inferred_;
 };
 
 // Returns why the model stays as it is, if it does.

@@ -95,7 +95,7 @@ class Search {
 
  private:
   void consider(Choice& best, Choice other) const {
-    if (other && other->cost() < (best ? best->cost() : freed_.count())) best = std::move(other);
+    if (other && other->cost() < freed_.count() && !Beats(best, other->cost())) best = std::move(other);
   }
 
   bool is_available(const Variable& variable) const {
@@ -119,12 +119,13 @@ class Search {
     recipe.expression = Expression::Call(op_type, {}, std::move(attributes));
     for (Choice& operand : operands) {
       if (!operand) return std::nullopt;
-      recipe.hash = HashMix(recipe.hash, operand->hash);
-      recipe.kept |= operand->kept;
-      for (const uint64_t step : operand->steps) {
+      Recipe& part = *operand;
+      recipe.hash = HashMix(recipe.hash, part.hash);
+      recipe.kept |= part.kept;
+      for (const uint64_t step : part.steps) {
         if (!recipe.steps.contains(step)) recipe.steps.push_back(step);
       }
-      recipe.expression.operands.push_back(std::move(operand->expression));
+      recipe.expression.operands.push_back(std::move(part.expression));
     }
     recipe.steps.push_back(recipe.hash);
     recipe.expression.value = Value::Tensor(DType::kInt64, Dims::Filled(rank, result.size()), arena_);
