@@ -196,6 +196,9 @@ class DraftReader {
       if (op.function && step.inner_count == 0)
         refuse(Text(DescribeNode(*node.message), " does not fit its function"));
     }
+    // onnxruntime writes the running statistics over the operands, which an edit could share with others.
+    if (op.op_type == "BatchNormalization" && node.outputs.size() > 1)
+      refuse(Text(DescribeNode(*node.message), " is in training mode"));
     node.function = op.function;
     node.is_opaque = !op.rule && !op.function;
     node.is_plain = op.rule && op.schema && op.domain.empty() && node.graph->opset > 0 &&
