@@ -69,6 +69,28 @@ void Analyses() {
   CHECK_THROWS(std::invalid_argument, Analysis::FromBytes(bytes, options));
 }
 
+void SizesAndCauses() {
+  const std::string bytes = Model({Node("Shape", {"x"}, "s"), Node("MatMul", {"x", "w"}, "y"),
+                                   Node("NonZero", {"y"}, "found"), Node("Neg", {"found"}, "negated")})
+                                .SerializeAsString();
+  const Analysis analysis = Analysis::FromBytes(bytes);
+  CHECK(analysis.Inputs() == std::vector<std::string>{"x"} && analysis.Graphs().empty());
+  CHECK(analysis.InputDims() == std::vector<std::string>{"N", "C"} && analysis.Producer("y") == "MatMul");
+  CHECK(analysis.Contents("s").value_or(decltype(analysis.Contents("s"))::value_type()).size() == 2);
+  CHECK(analysis.Causes().at(0).affected == std::vector<std::string>{"found", "negated"});
+  CHECK(analysis.Requirements().at(0).kind == "equal");
+  const LegalSizes legal = analysis.Legal("C");
+  CHECK(legal.Min() == 4 && legal.Max() == 4 && !legal.Contains(5) && !analysis.Legal("N").Max());
+  CHECK(analysis.Nearest({{"N", 7}, {"C", 9}}) == Analysis::Sizes{{"N", 7}, {"C", 4}});
+  CHECK(analysis.BakedSizes().at(0).dim == "C" && analysis.Profile().size() == 3);
+  CHECK_THROWS(std::invalid_argument, analysis.Violations({{"absent", 1}}));
+
+  InferenceOptions options;
+  options.assume = {"N % 8 == 0", "N >= 1"};
+  CHECK(Analysis::FromBytes(bytes, options).Legal("N").Text() == "multiples of 8, from 8");
+  CHECK_THROWS(std::invalid_argument, InferShapes(bytes, options));
+}
+
 void Files() {
   namespace fs = std::filesystem;
   const fs::path folder = fs::temp_directory_path() / ("embedding-" + std::to_string(std::random_device()()));
@@ -113,6 +135,7 @@ int main() {
   Messages();
   WholeModels();
   Analyses();
+  SizesAndCauses();
   Files();
   Contexts();
   return check::ExitCode();

@@ -68,6 +68,28 @@ void Search::tighten(Variable variable, const Clauses& clauses) {
   range = {whole.lo, is_loose ? whole.hi : low};
 }
 
+bool Search::refutes(const Clauses& clauses, Variable unsplit, int& splits_left) {
+  std::optional<Variable> widest;
+  for (const Clause* clause : clauses) {
+    if (!MayHold(*clause, box)) return true;
+    for (const Variable variable : clause->variables) {
+      if (variable == unsplit || !is_open(variable)) continue;
+      if (!widest || box[variable].hi - box[variable].lo > box[*widest].hi - box[*widest].lo)
+        widest = variable;
+    }
+  }
+  if (!widest || --splits_left < 0 || box[*widest].lo > kFar) return false;
+  const Interval whole = box[*widest];
+  const int64_t middle = whole.has_hi() ? whole.lo + (whole.hi - whole.lo) / 2 : 2 * whole.lo;
+  bool is_refuted = true;
+  for (const Interval half : {Interval{whole.lo, middle}, Interval{middle + 1, whole.hi}}) {
+    box[*widest] = half;
+    is_refuted = is_refuted && refutes(clauses, unsplit, splits_left);
+  }
+  box[*widest] = whole;
+  return is_refuted;
+}
+
 SizeSet Search::domain(Variable variable, const Clauses& clauses) {
   Clauses own;
   Clauses tied;

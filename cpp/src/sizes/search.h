@@ -18,6 +18,8 @@ class Search {
   Outcome run(const Clauses& clauses);
   // The sizes of one open variable that the clauses allow, as far as can be told without fixing others.
   SizeSet domain(Variable variable, const Clauses& clauses);
+  // Whether ranges show that there are no sizes in the box, once those of all variables but one are split.
+  bool refutes(const Clauses& clauses, Variable unsplit, int& splits_left);
   // Those that share open variables, directly or through others, come together. Those without any are left
   // out.
   std::vector<Clauses> groups(const Clauses& clauses) const;

@@ -158,6 +158,7 @@ LegalSizes Solver::legal_in(Variable variable, const Clauses& clauses, const Box
   constexpr int64_t kMostSolutions = 256;
   std::optional<Box> earlier;
   int64_t solutions = 0;
+  int64_t failures = 0;
   const auto add = [&](const SizeSet& more) {
     if (!more.is_commensurate(undecided) || !more.is_commensurate(legal.set)) return;
     legal.set = legal.set.with(more);
@@ -176,6 +177,12 @@ LegalSizes Solver::legal_in(Variable variable, const Clauses& clauses, const Box
     search.work -= 64;
     Box found = std::exchange(search.box, box);
     if (outcome == Outcome::kGaveUp) legal.whole_up_to = std::min(legal.whole_up_to, *size - 1);
+    // After 8, 16, 32... failures, try to rule out all the rest at once.
+    if (outcome != Outcome::kFound && ++failures >= 8 && (failures & (failures - 1)) == 0) {
+      int splits = 100;
+      search.box[variable] = {*size, box[variable].hi};
+      if (search.refutes(clauses, variable, splits)) break;
+    }
     if (outcome != Outcome::kFound) continue;
     ++solutions;
     add(SizeSet({{*size, *size}}));
@@ -190,6 +197,8 @@ LegalSizes Solver::legal(std::string_view dim, const Sizes& sizes) {
   const Variable variable = variable_of(dim);
   Sizes others = sizes;
   others.erase(std::string(dim));
+  if (const auto known = free_legal_.find(variable); others.empty() && known != free_legal_.end())
+    return known->second;
   Box box = box_of(others);
   box[variable] = Interval::AtLeast(0);
   const Problem problem(clauses_, box);
@@ -205,6 +214,7 @@ LegalSizes Solver::legal(std::string_view dim, const Sizes& sizes) {
   LegalSizes legal = search.run(rest) == Outcome::kNone ? LegalSizes() : legal_in(variable, own, box);
   legal.dim = dim;
   legal.others = std::move(others);
+  if (legal.others.empty()) free_legal_.emplace(variable, legal);
   return legal;
 }
 

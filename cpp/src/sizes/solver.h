@@ -55,6 +55,8 @@ class Solver {
   std::vector<Clause> clauses_;
   Box free_;
   std::vector<bool> is_derived_;
+  // Each dim's sizes with the others free, which most advice asks for.
+  std::unordered_map<Variable, LegalSizes> free_legal_;
 };
 
 }  // namespace onnx_light::core
