@@ -16,7 +16,10 @@ int DepthOfAlternatives(const Value& value) {
 
 // Whether a later node could make more of the two than of what they share.
 bool AreWorthKeepingApart(const Value& a, const Value& b) {
-  const auto is_described = [](const Value& x) { return x.has_rank() || x.alternatives(); };
+  // Rules count on a symbol for each open dim, which these two never get.
+  const auto is_described = [](const Value& x) {
+    return x.alternatives() || (x.has_rank() && !x.shape().contains(Dim::Unknown()));
+  };
   if (!is_described(a) || !is_described(b)) return false;
   const int depth = std::max(DepthOfAlternatives(a), DepthOfAlternatives(b));
   if (depth > 0) return depth < kDeepestAlternatives;

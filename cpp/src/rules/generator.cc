@@ -31,7 +31,8 @@ void Constant(OpContext& op) {
     contents.push_back(is_int ? given->integer : RealElement(given->real));
   } else {
     y.set_shape({given->list_size()});
-    if (!y.small_size()) return is_int ? y.adopt_long_list(op.arena().copy(given->ints().span())) : void();
+    if (!y.small_size() && is_int) y.set_long_list(given->ints());
+    if (!y.small_size()) return;
     if (is_int) contents = AsDims(given->ints());
     if (is_float) {
       for (const double item : given->reals()) contents.push_back(RealElement(item));

@@ -6,8 +6,9 @@
 namespace onnx_light::core {
 namespace {
 
-// Sorting more formulas gives none that is of use.
 constexpr int64_t kMostSorted = 16;
+// Sorting more formulas takes long, and gives none that is of use.
+constexpr int64_t kMostSortedFormulas = 4;
 
 struct Ranking {
   Dims values;
@@ -48,7 +49,11 @@ void TopK(OpContext& op) {
   values.set_shape(shape);
   indices.set_shape(shape);
 
-  if (!x.has_contents() || x.contents().size() > kMostSorted || HasRunTimeElements(x)) return;
+  const Span<Dim> contents = x.contents();
+  const int64_t formulas = std::count_if(contents.begin(), contents.end(), std::mem_fn(&Dim::is_formula));
+  if (contents.empty() || contents.size() > kMostSorted || formulas > kMostSortedFormulas ||
+      HasRunTimeElements(x))
+    return;
   if (op.integer("sorted", 1) == 0 || !Elements::Follow(x.dtype())) return;
   const auto ranked = [&](Span<Dim> at) {
     return Ranked(Elements(op, x.dtype()), LaneAt(op, x, at, axis), op.integer("largest", 1) != 0);

@@ -59,7 +59,7 @@ class Output {
     if (x.mask().id != 0)
       value_.set_mask({x.mask().id, x.mask().is_binary || value_.dtype() == DType::kBool});
   }
-  void adopt_long_list(Span<int64_t> list) { value_.adopt_long_list(arena_.make(list)); }
+  void set_long_list(Span<int64_t> list) { value_.adopt_long_list(arena_.make(arena_.copy(list))); }
   void set_pieces(Span<Value> pieces) { value_.adopt_pieces(arena_.make(arena_.copy(pieces))); }
   // Says that the contents are computed from the dims of `x`.
   void set_measured(const Value& x);
