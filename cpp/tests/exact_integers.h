@@ -105,19 +105,19 @@ inline Number ValueOf(Dim dim, const Assignment& at) {
   return sum;
 }
 
-inline Number ValueOf(Span<Step> printed, const Assignment& at) {
+inline Number ValueOf(Span<Instruction> printed, const Assignment& at) {
   std::vector<Number> stack;
   const auto reduce = [&](Op op) {
     const Number right = stack.back();
     stack.pop_back();
     stack.back() = Compute(op, stack.back(), right);
   };
-  for (const Step& step : printed) {
-    if (step.kind == Step::kNumber) stack.emplace_back(step.number);
-    if (step.kind == Step::kName) stack.emplace_back(at[step.name[0] - 'a']);
-    if (step.kind == Step::kUnary) stack.back() = Compute(Op::kSub, 0, stack.back());
-    if (step.kind == Step::kBinary) reduce(static_cast<Op>(step.number));
-    if (step.kind != Step::kCall) continue;
+  for (const Instruction& step : printed) {
+    if (step.kind == Instruction::kNumber) stack.emplace_back(step.number);
+    if (step.kind == Instruction::kName) stack.emplace_back(at[step.name[0] - 'a']);
+    if (step.kind == Instruction::kUnary) stack.back() = Compute(Op::kSub, 0, stack.back());
+    if (step.kind == Instruction::kBinary) reduce(static_cast<Op>(step.number));
+    if (step.kind != Instruction::kCall) continue;
     for (int64_t i = 1; i < step.number; ++i) reduce(step.name == "max" ? Op::kMax : Op::kMin);
   }
   return stack.back();

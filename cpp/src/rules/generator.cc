@@ -157,6 +157,10 @@ void OneHot(OpContext& op) {
   Output y = op.output(0, op.input(2).dtype());
   op.require(!depth.size().is_int() || depth.size() == 1, "depth must have one element");
   op.unify(op.input(2).size(), 2, "the number of values");
+  // Strict mode follows the standard. onnxruntime runs the node, so it is no bad one.
+  const Ints numbers = op.opset() < 11 ? indices.ints().value_or(Ints()) : Ints();
+  if (std::any_of(numbers.begin(), numbers.end(), [](int64_t index) { return index < 0; }))
+    op.runner().report({"an index cannot be negative before opset 11"});
   if (!indices.has_rank()) return;
   if (!depth.scalar().is_known()) op.depends_on(depth);
   const int64_t axis = op.axis(op.integer("axis"), indices.rank() + 1);

@@ -24,7 +24,6 @@ enum class AtomKind : uint8_t {
 enum class SymbolRole : uint8_t {
   kNamed,    // a dim_param of the model
   kOpen,     // a size that has no name
-  kCount,    // an open size that may not take a name that the file already uses
   kTrip,     // the index of a loop's trip, inside its body
   kElement,  // an element of a tensor; it may be negative, and is never written as a dim
 };

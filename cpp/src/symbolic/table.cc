@@ -108,12 +108,10 @@ void DimTable::give_name(const Atom& symbol, std::string_view name) {
 }
 
 void DimTable::give_free_name(const Atom& symbol) {
-  const bool is_count = symbol.role == SymbolRole::kCount;
-  int64_t& next = is_count ? next_count_name_ : next_open_name_;
   std::string name;
   do {
-    name = std::string(kGeneratedPrefix) + std::to_string(next++);
-  } while (find_symbol(name) || (is_count && avoided_.count(name)));
+    name = std::string(kGeneratedPrefix) + std::to_string(next_open_name_++);
+  } while (find_symbol(name));
   give_name(symbol, name);
 }
 

@@ -74,11 +74,8 @@ class DimTable {
   void name_symbols(Dim dim);
   // Gives out no `unk__N` that `other` has given out.
   void continue_names(const DimTable& other) {
-    next_open_name_ = next_count_name_ =
-        std::max({next_open_name_, next_count_name_, other.next_open_name_, other.next_count_name_});
+    next_open_name_ = std::max(next_open_name_, other.next_open_name_);
   }
-  // Keeps a name that the file already uses from being given to a kCount symbol.
-  void avoid_name(std::string_view name) { avoided_.insert(name); }
 
   // These intern their arguments as they are: the functions of dim.h normalise first.
   Dim make_atom(AtomKind kind, Span<Dim> args);
@@ -128,11 +125,9 @@ class DimTable {
   HashTable<const Poly> polys_;
   HashTable<const Facts> facts_;
   HashTable<const Memo> memos_;
-  std::set<std::string_view> avoided_;
   int32_t next_id_ = 0;
   int32_t symbol_count_ = 0;
   int64_t next_open_name_ = 0;
-  int64_t next_count_name_ = 0;
   bool has_labels_ = false;
   bool outgrown_ = false;
 };

@@ -9,7 +9,9 @@ namespace onnx_light::core {
 
 // The value itself, or the tensors of a sequence, an optional or a map.
 inline const Value& Innermost(const Value& value) {
-  return value.element().kind() == ValueKind::kUnknown ? value : Innermost(value.element());
+  const Value* inner = &value;
+  while (inner->element().kind() != ValueKind::kUnknown) inner = &inner->element();
+  return *inner;
 }
 
 // In a sight, a number that onnx derives and that is not the true one.
