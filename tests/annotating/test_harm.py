@@ -208,3 +208,34 @@ def test_an_output_keeps_the_rank_that_the_checker_needs():
     onnx.checker.check_model(annotated, full_check=True)
     assert written_shapes(annotated) == {"c": ("K",), "y": ("rows", None), "z": None}
     assert written_shapes(infer_shapes(parse(text.format(", float[] z"))))["y"] is None
+
+
+def test_a_shape_of_an_inner_if_that_onnxruntime_inlines():
+    text = f"""(float[2,3,1] x, float[B] w) => (r, m) <{CONSTANTS}, bool[1] c = {{1}}> {{
+        sb = Shape(w) go = Equal(sb, one)
+        r, m = If(go) <then_branch = u () => (float[] o, int64[] n) {{
+                           {squeezed_if_one("x")} n = Shape(y) o = Neg(y) }},
+                       else_branch = v () => (float[] p, int64[] q) {{ p = Neg(x) q = Shape(x) }}>
+    }}"""
+    harmless(text)
+
+
+def test_an_expand_to_nothing_that_onnxruntime_would_drop():
+    harmless(
+        f"""(float[B,1] x) => (y) <{CONSTANTS}, int64[2] to = {{1, 0}}> {{
+        {HIDDEN} e = Expand(h, to) y = Neg(e) }}""",
+        opset=13,
+    )
+
+
+def test_a_target_that_onnxruntime_would_give_a_minus_one():
+    text = f"""(float[B,K] x) => (y) <{CONSTANTS}, int64[1] copy = {{0}}, int64[1] two = {{2}}> {{
+        {HIDDEN} s = Shape(h) k = Slice(s, one, two) to = Concat<axis=0>(copy, k) y = Reshape(h, to) }}"""
+    harmless(text, sizes=({"B": 0, "K": 2}, {"B": 2, "K": 3}), opset=13)
+
+
+def test_empty_scales_that_a_caller_may_replace():
+    text = f"""(float[B] x, float[0] scales) => (y)
+        <{CONSTANTS}, float[0] scales = {{}}, int64[1] to = {{8}}> {{
+        {HIDDEN} y = Resize(h, "", scales, to) }}"""
+    harmless(text, opset=13)

@@ -258,13 +258,27 @@ def _inner_fault(in_runtime, case, tally):
     return None
 
 
+def _has_two_ranks(model):
+    from onnx_light.onnx_optim.shape_inference import analyze
+
+    ranks = {}
+    for graph in analyze(model).graphs:
+        for index, name in enumerate(graph.outputs if graph.path.endswith("_branch") else ()):
+            if (shape := graph.shape(name)) is not None:
+                ranks.setdefault((graph.path.rpartition(".")[0], index), set()).add(len(shape))
+    return any(len(found) > 1 for found in ranks.values())
+
+
 def _harm(in_runtime, case, seed, tally):
     good = next((trial for trial in case.trials if trial.outcome == "succeeded"), None)
     if not good:
         return None
     for form, original, source, given in variants.forms(case, good, seed, feeds_of(case)):
         tally.counts["annotated models run beside their originals"] += 1
-        if harm := isolated_harm(in_runtime, original, ours(source), given):
+        harm = isolated_harm(in_runtime, original, ours(source), given)
+        if harm and "Field 'shape'" in harm and _has_two_ranks(source):
+            tally.counts["declared ranks dropped, since branches differ in theirs"] += 1
+        elif harm:
             return _least_harm(in_runtime, original, source, given) or Fault("harm" + form, harm, source)
     return None
 

@@ -4,21 +4,16 @@ import copy
 
 import numpy as np
 from onnx import helper, numpy_helper
-from oracle import Tensor, ours
+from oracle import Tensor
 from oracle.runtime import subgraphs
 
-from . import hazards
 from .cases import all_nodes
 
 
 def with_output_ranks(case):
     """The model as onnx's checker wants it, if all of its outputs are tensors of one rank."""
     model = copy.deepcopy(case.model)
-    # A branch that the data keeps from running may have another rank, and then no declared one is true.
-    is_whole = not hazards.has_dead_branch(model)
-    for output, derived in zip(model.graph.output, ours(model).graph.output, strict=True):
-        if not is_whole and not derived.type.tensor_type.HasField("shape"):
-            continue
+    for output in model.graph.output:
         values = [trial.run.values[output.name] for trial in case.trials if output.name in trial.run.values]
         kinds = {(v.dtype, len(v.shape)) if isinstance(v, Tensor) else None for v in values}
         if len(kinds) == 1 and (kind := kinds.pop()):

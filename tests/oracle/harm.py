@@ -74,7 +74,14 @@ def find_harm(original, changed, feeds):
             if agree(outputs, outcome, is_fixed):
                 continue
             # Some kernels return memory that they never set.
-            if all(agree([outputs], _outcomes(original, [feed], optimized), is_fixed) for _ in range(3)):
+            again = (
+                [
+                    agree([outputs], _outcomes(model, [feed], optimized), is_fixed)
+                    for model in (original, changed)
+                ]
+                for _ in range(3)
+            )
+            if all(agreements == [True, False] for agreements in again):
                 shapes = {name: np.shape(array) for name, array in feed.items()}
                 what = outcome if isinstance(outcome, Exception) else "other outputs"
                 return f"with optimizations {'on' if optimized else 'off'} and inputs {shapes}: {what}"

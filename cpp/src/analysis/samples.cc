@@ -15,7 +15,7 @@ bool IsIndex(const Slot* slot) {
 
 // The standard node that computes the value, in the instance that `scope` is then set to.
 const Step* Producer(const Scope*& scope, const Slot& slot) {
-  while (scope->parent && scope->find_here(slot.name) != &slot) scope = scope->parent;
+  scope = &OwnerOf(*scope, slot);
   const Step* step = scope->producer(slot);
   return step && step->op->rule && step->op->domain.empty() && !step->is_bad ? step : nullptr;
 }

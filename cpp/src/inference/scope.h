@@ -176,4 +176,11 @@ class Scope {
   bool has_duplicates_ = false;
 };
 
+// The instance that defines a value which `reader` sees.
+inline const Scope& OwnerOf(const Scope& reader, const Slot& slot) {
+  const Scope* scope = &reader;
+  while (scope->parent && scope->find_here(slot.name) != &slot) scope = scope->parent;
+  return *scope;
+}
+
 }  // namespace onnx_light::core

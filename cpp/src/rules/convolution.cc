@@ -159,7 +159,11 @@ Dims ConvShape(OpContext& op, Shape x, const Value& weights) {
       // onnxruntime never pads by less than 0, which shows only with an empty kernel.
       const Dim same = CeilDiv(padded, windows.stride(axis));
       const Dim unpadded = FloorDiv(padded - windows.reach(axis), windows.stride(axis)) + 1;
-      shape.push_back(windows.reach(axis).is_formula() ? op.max(same, unpadded) : same);
+      const Dim size = windows.reach(axis).is_formula() ? op.max(same, unpadded) : same;
+      // Its quantized kernels differ from the others there.
+      const bool is_agreed =
+          !IsInteger(weights.dtype()) || size == same || op.proves_at_most(1, windows.reach(axis));
+      shape.push_back(is_agreed ? size : Dim::Unknown());
     } else {
       op.require_at_most(windows.reach(axis), padded, "the kernel");
       shape.push_back(FloorDiv(padded - windows.reach(axis), windows.stride(axis)) + 1);

@@ -103,7 +103,7 @@ class Finder {
         found[slot].keeps_declared_rank = true;
         continue;
       }
-      while (scope->find_here(slot->name) != slot) scope = scope->parent;
+      scope = &OwnerOf(*scope, *slot);
       const Step* step = scope->producer(*slot);
       if (!step && scope->caller) {
         step = scope->call();

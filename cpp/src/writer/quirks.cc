@@ -2,6 +2,7 @@
 
 #include "inference/size_operands.h"
 #include "onnx_light/errors.h"
+#include "symbolic/prover.h"
 #include "writer/sight.h"
 
 namespace onnx_light::core {
@@ -204,6 +205,61 @@ void If(Subject& node) {
   }
 }
 
+// It takes scales that are no constant for given ones, and then refuses the sizes beside them.
+void Resize(Subject& node) {
+  DisputedSizes(node);
+  const auto is_stored_empty = [&](const Slot* slot) {
+    const Step* step = slot->source == Slot::kComputed ? OwnerOf(node.scope, *slot).producer(*slot) : nullptr;
+    return slot->value.size() == 0 &&
+           (step ? step->op->op_type == "Constant" : slot->source == Slot::kStored);
+  };
+  const Slot* scales = node.scope.operand(node.step, 2);
+  const Slot* sizes = node.scope.operand(node.step, 3);
+  if (node.op.opset() >= 13 && scales && sizes && !is_stored_empty(scales) && !is_stored_empty(sizes))
+    node.found.push_back({0, Quirk::kRank, Quirk::kRefusal, -1, false, true});
+}
+
+// onnxruntime drops an Expand to constant sizes that stretches nothing, and takes 0 for no stretch.
+void Expand(Subject& node) {
+  const Value& x = node.input(0);
+  const Span<Dim> target = node.input(1).contents();
+  if (!target.contains(0) || target.size() > x.rank() || !node.has_fixed_sizes()) return;
+  bool empties = false;
+  for (int64_t back = 1; back <= target.size(); ++back) {
+    if (target[-back] != x.dim(-back) && target[-back].constant() > 1) return;
+    empties |= target[-back] == 0 && x.dim(-back) != 0;
+  }
+  if (empties) node.refused();
+}
+
+// onnxruntime puts -1 for the one computed entry of a target, which fails beside a 0 that copies an empty
+// dim.
+void Reshape(Subject& node) {
+  const Span<Dim> target = node.input(1).contents();
+  if (!target.contains(0) || target.contains(-1)) return;
+  if (std::count_if(target.begin(), target.end(), [](Dim entry) { return !entry.is_int(); }) != 1) return;
+  const Slot& list = *node.scope.operand(node.step, 1);
+  const Step* joiner = OwnerOf(node.scope, list).producer(list);
+  if (!joiner || joiner->op->op_type != "Concat" || node.op.integer("allowzero", 0) != 0) return;
+  for (int64_t axis = 0; axis < target.size(); ++axis) {
+    const Dim copied = node.input(0).dim(axis);
+    if (target[axis] == 0 && !ProveAtMost(1, copied, node.input(0).facts))
+      return node.found.push_back({1, 0, Quirk::kRefusal, -1, false, true});
+  }
+}
+
+// Inside a subgraph, onnxruntime loses the result of an If that it has inlined once it folds a Shape of it.
+void Measure(Subject& node) {
+  const Slot* measured = node.scope.caller ? node.scope.operand(node.step, 0) : nullptr;
+  if (!measured || node.scope.find_here(measured->name) != measured) return;
+  const Step* step = node.scope.producer(*measured);
+  if (!step || step->op->op_type != "If" || !measured->value.has_rank() || !AllInts(measured->value.shape()))
+    return;
+  for (const std::unique_ptr<Scope>& branch : node.scope.inner_of(*step)) {
+    if (branch->runs == 1) node.refused(0, measured->value.rank() == 0 ? Quirk::kRank : 0);
+  }
+}
+
 struct NoGraphs final : GraphRunner {
   GraphOutcome infer_subgraph(const proto::Graph&, Span<Value>, const Facts*) override { return {}; }
   void count_runs(const proto::Graph&, Dim) override {}
@@ -220,14 +276,17 @@ QuirkFinder::Find QuirkFinder::FinderOf(const Operator& op) {
       {"ConvTranspose", ConvTranspose},
       {"DFT", Dft},
       {"Einsum", Einsum},
+      {"Expand", Expand},
       {"GatherND", GatherND},
       {"If", If},
       {"LpPool", Pool},
       {"MaxPool", Pool},
       {"NonZero", NonZero},
       {"PRelu", PRelu},
-      {"Resize", DisputedSizes},
+      {"Reshape", Reshape},
+      {"Resize", Resize},
       {"STFT", Stft},
+      {"Shape", Measure},
       {"Slice", DisputedSizes},
       {"Split", Split},
       {"SplitToSequence", DisputedRank},

@@ -1,7 +1,8 @@
 #pragma once
 
 // The nodes that run, and that onnx's own inference gets wrong or refuses once it sees enough of their
-// operands. Its checker and onnxruntime's loader both use that inference.
+// operands. Its checker and onnxruntime's loader both use that inference. The same for onnxruntime's
+// optimizer.
 
 #include "inference/scope.h"
 
@@ -21,6 +22,8 @@ struct Quirk {
   int64_t adopter = -1;
   // Whether the outputs' shapes instead end after `false_axis`.
   bool ends_shape = false;
+  // Whether it takes effect though the node's sizes are not seen.
+  bool ignores_sizes = false;
 };
 
 using Quirks = std::vector<Quirk>;
