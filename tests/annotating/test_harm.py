@@ -239,3 +239,20 @@ def test_empty_scales_that_a_caller_may_replace():
         <{CONSTANTS}, float[0] scales = {{}}, int64[1] to = {{8}}> {{
         {HIDDEN} y = Resize(h, "", scales, to) }}"""
     harmless(text, opset=13)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "dead"),
+    [
+        ("n = Shape(h) to = Concat<axis=0>(n, n) p = Identity(h)", "Tile(p, to)"),
+        ('p = Pad(h, pads, "", axis)', "Transpose<perm=[1,0]>(p)"),
+    ],
+)
+def test_onnx_derives_nothing_from_sizes_that_it_does_not_see(nodes, dead):
+    text = f"""(float[4] x, float[B] w) => (y) <{CONSTANTS}, int64[2] pads = {{0, 2}}> {{
+        {HIDDEN.replace("h = Reshape(x, hx)", "flat = Reshape(x, hx) h = Reshape(flat, last)")}
+        sw = Shape(w) axis = Sub(sw, sw) never = Less(sw, axis) {nodes}
+        y = If(never) <then_branch = a () => (float[] o) {{ o = {dead} }},
+                       else_branch = b () => (float[] q) {{ q = Identity(p) }}>
+    }}"""
+    harmless(text)

@@ -11,7 +11,7 @@ from oracle.judge import written_dims
 from . import bodies, hazards, variants
 from .builder import defined_names
 from .cases import all_nodes, extract, generate, really_runs
-from .harm import feeds_of, isolated_harm
+from .harm import feeds_of, isolated_harm, repeatable_trials
 from .isolation import Died, Isolated
 from .simplified import simplifying_problem
 
@@ -270,7 +270,7 @@ def _has_two_ranks(model):
 
 
 def _harm(in_runtime, case, seed, tally):
-    good = next((trial for trial in case.trials if trial.outcome == "succeeded"), None)
+    good = next(iter(repeatable_trials(case)), None)
     if not good:
         return None
     for form, original, source, given in variants.forms(case, good, seed, feeds_of(case)):

@@ -7,7 +7,7 @@ from oracle import ours
 
 from . import variants
 from .cases import all_nodes, extract
-from .harm import feeds_of, isolated_harm
+from .harm import feeds_of, isolated_harm, repeatable_trials
 from .isolation import Died
 
 
@@ -48,7 +48,7 @@ def _problem(in_runtime, original, source, feeds, counts):
 
 def simplifying_problem(in_runtime, case, seed, counts):
     """What goes wrong, and the smallest model that shows it; None if nothing does."""
-    good = next((trial for trial in case.trials if trial.outcome == "succeeded"), None)
+    good = next(iter(repeatable_trials(case)), None)
     if not good:
         return None
     for _, original, source, feeds in variants.forms(case, good, seed, feeds_of(case)):

@@ -1,6 +1,7 @@
 """Convolutions, pools and resizing."""
 
 import pytest
+from oracle import assert_sound
 
 from .cases import each, exact
 
@@ -57,3 +58,11 @@ def test_same_padding_does_not_need_the_size_of_the_kernel():
     sizes = [{"L": 0, "K": 0}, *({"L": n, "K": k} for n in (1, 2, 5) for k in (1, 2, 7))]
     for stride in "12":
         exact(text.replace("STRIDE", stride), sizes=sizes)
+
+
+@pytest.mark.parametrize("axes", ["-1,0", "1,-2", "-2,-1"])
+@pytest.mark.parametrize("policy", ["not_larger", "not_smaller"])
+@pytest.mark.parametrize("box", ["7,2", "2,7", "7,14", "14,7"])
+def test_an_axis_from_the_back_changes_the_scale_of_the_others(axes, policy, box):
+    call = f'Resize<axes=[{axes}], keep_aspect_ratio_policy="{policy}">(x, "", "", box)'
+    assert_sound(f"(float[7,7] x) => (y) <int64[2] box = {{{box}}}> {{ y = {call} }}")

@@ -93,12 +93,12 @@ void Resize(OpContext& op) {
       sizes[i] = crops && !is_whole ? Dim::Unknown() : ScaleSize(op, x.shape(), axes[i], sizes[i]);
     }
   } else if (policy != "stretch") {
-    sizes = KeepingAspectRatio(before, sizes, policy == "not_larger");
-    // onnxruntime then leaves an axis that is counted from the back as it is.
+    // onnxruntime leaves an axis that is counted from the back as it is, and scales the others without it.
     const Ints given = op.ints("axes");
-    for (int64_t i = 0; i < given.size(); ++i) {
-      if (given[i] < 0 && sizes[i] != before[i]) sizes[i] = Dim::Unknown();
-    }
+    const bool is_disputed = sizes.span() != before.span() &&
+                             std::any_of(given.begin(), given.end(), [](int64_t axis) { return axis < 0; });
+    sizes = is_disputed ? Dims::Filled(axes.size(), Dim::Unknown())
+                        : KeepingAspectRatio(before, sizes, policy == "not_larger");
   }
   Dims shape;
   for (int64_t axis = 0; axis < rank; ++axis) shape.push_back(x.dim(axis));

@@ -55,7 +55,11 @@ Yield YieldOf(const Transfer& transfer, const std::vector<Value>& sights, Reach 
       !IsAmong(op.op_type, {"Reshape", "Shape", "Size"})) {
     return Yield::kNothing;
   }
-  if (SeesSizes(transfer, sights) || IsAmong(op.op_type, {"Expand", "Split"})) return Yield::kAll;
+  const bool is_modest = reach >= Reach::kFolding;
+  if (SeesSizes(transfer, sights) || op.op_type == "Expand" || (op.op_type == "Split" && !is_modest))
+    return Yield::kAll;
+  const bool pads_some_axes = op.op_type == "Pad" && transfer.step->node->inputs.size() > 3;
+  if (is_modest && (op.op_type == "Split" || pads_some_axes)) return Yield::kNothing;
   if (op.op_type == "Reshape") return op.opset >= 14 ? Yield::kRank : Yield::kNothing;
   if (IsAmong(op.op_type, {"Squeeze", "Unsqueeze"}) || op.op_type.substr(0, 6) == "Reduce")
     return Yield::kNothing;
@@ -218,7 +222,7 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
     if (step.op->schema) CheckArity(*step.op->schema, node);
     step.op->rule(context);
   } catch (const InferenceError&) {
-    out.is_refused = transfer.is_dead;
+    out.is_refused = transfer.is_dead && (reach == Reach::kFusing || SeesSizes(transfer, sights));
     return;
   }
   // A false size is refused where it must equal a number.
@@ -232,6 +236,15 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   for (size_t i = 0; i < std::min(results.size(), out.results.size()); ++i) {
     Value& sight = out.results[i];
     sight = as_sight(results[i], reach <= Reach::kFolding && !node.has_graph, keeps_parts);
+    // It cuts only a number.
+    if (reach >= Reach::kFolding && node.op_type == "Slice" && sight.rank() == operands[0].rank() &&
+        sight.has_rank() && !AllInts(operands[0].shape())) {
+      Dims shape(sight.shape());
+      for (int64_t axis = 0; axis < shape.size(); ++axis) {
+        if (shape[axis].is_int() && !operands[0].dim(axis).is_int()) shape[axis] = Dim::Unknown();
+      }
+      sight = WithShape(sight, shape, arena());
+    }
     if (yield == Yield::kRank && sight.has_rank())
       sight = WithShape(sight, Dims::Filled(sight.rank(), Dim::Unknown()), arena());
   }
