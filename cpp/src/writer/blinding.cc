@@ -6,6 +6,18 @@ namespace {
 // A node with more operands than this loses all that is in question, since each is tried alone.
 constexpr size_t kMostTried = 32;
 
+// A refusal concerns only what leads to it, while a false size spreads to the end.
+size_t CountAtStake(const std::vector<Transfer>& transfers) {
+  size_t count = 0;
+  for (size_t i = 0; i < transfers.size(); ++i) {
+    for (const Quirk& quirk : transfers[i].quirks) {
+      if (quirk.false_axis != Quirk::kRefusal || quirk.adopter >= 0) return transfers.size();
+    }
+    if (transfers[i].is_dead || !transfers[i].quirks.empty()) count = i + 1;
+  }
+  return count;
+}
+
 // Compares a loader's work on the annotated file with that on the bare one, and works backwards from each
 // node where it does worse.
 class Blinding {
@@ -21,10 +33,11 @@ class Blinding {
     }
     is_capped_.resize(bare_.size());
     const std::vector<Transfer>& transfers = loader_.transfers();
+    const size_t count = CountAtStake(transfers);
     std::vector<Derivation> usual;
     std::vector<bool> is_worse;
     bool loads = true;
-    for (const Transfer& transfer : transfers) {
+    for (const Transfer& transfer : Span<Transfer>(transfers.data(), static_cast<int64_t>(count))) {
       const Derivation& before = usual.emplace_back(loader_.derive(transfer, bare_, reach_));
       const Derivation now = loader_.derive(transfer, sights_, reach_);
       is_worse.push_back(IsWorse(now, before));
@@ -38,7 +51,7 @@ class Blinding {
         sights_[result] = merged(sights_[result], bare_[result]);
       }
     }
-    for (size_t i = transfers.size(); i-- > 0;) {
+    for (size_t i = count; i-- > 0;) {
       const auto is_capped = [&](int32_t result) {
         return result >= 0 && is_capped_[static_cast<size_t>(result)];
       };
