@@ -8,7 +8,8 @@ namespace onnx_light::bindings {
 // It lives as long as Python has any of its graphs or dims.
 struct HeldAnalysis : DimHome {
   template <class Source>
-  HeldAnalysis(Source source, core::Settings settings) : analysis(std::move(source), std::move(settings)) {}
+  HeldAnalysis(Source&& source, core::Settings settings)
+      : analysis(std::forward<Source>(source), std::move(settings)) {}
 
   // Checked, and under the names that the model has for its dims, which need not be UTF-8.
   core::Sizes own_sizes(core::Sizes sizes) const;

@@ -57,7 +57,7 @@ core::Dims DimHome::to_dims(py::handle given) {
 
 Dim FormulaIn(py::handle dim) { return dim.cast<const HeldDim&>().alive(); }
 
-void BindDim(py::module_ module) {
+void BindDim(const py::module_& module) {
   const std::pair<const char*, DimHome::Operation> operations[] = {
       {"add", core::operator+},     {"sub", core::operator-}, {"mul", core::operator*},
       {"floordiv", core::FloorDiv}, {"mod", core::Mod},

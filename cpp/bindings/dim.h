@@ -38,6 +38,6 @@ class DimHome : public std::enable_shared_from_this<DimHome> {
 // The dim in a Python Dim, whatever its home.
 core::Dim FormulaIn(py::handle dim);
 
-void BindDim(py::module_ module);
+void BindDim(const py::module_& module);
 
 }  // namespace onnx_light::bindings

@@ -106,6 +106,7 @@ void Analysis::check(const Sizes& sizes) const {
     if (entry.second < 0) throw std::invalid_argument(Text("the size of '", name, "' cannot be negative"));
     if (workspace().table.find_symbol(name) || model().declarations().was_input_name(name)) continue;
     std::vector<std::string_view> names;
+    names.reserve(input_dims_.size());
     for (const Atom* symbol : input_dims_) names.push_back(symbol->name);
     const auto has_it = [&](std::string_view label) { return IsPartOf(name, label); };
     if (std::none_of(names.begin(), names.end(), has_it)) RejectName("input dim", name, names);

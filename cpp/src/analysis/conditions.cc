@@ -9,7 +9,7 @@ using Kind = Requirement::Kind;
 
 std::string Operand(std::string_view name) { return IsIdentifier(name) ? Text(name) : Text("(", name, ")"); }
 
-std::string Joined(std::string a, std::string_view word, const std::string& b) {
+std::string Joined(const std::string& a, std::string_view word, const std::string& b) {
   return a.empty() || b.empty() ? a + b : Text(a, " ", word, " ", b);
 }
 

@@ -95,7 +95,8 @@ const Operator& OperatorTable::add(const proto::Node& node, uint64_t hash, Arena
     op.rule = match.rule;
     op.user_rule = match.user_rule;
     op.schema = match.schema;
-  } else if ((op.function = library_.find(node))) {
+  } else if (const proto::Function* function = library_.find(node)) {
+    op.function = function;
     op.function_operators = &library_.operators_of(*op.function, outer_.empty() ? opsets_ : outer_);
   } else if (settings.find_missing_rule) {
     UserRule rule = settings.find_missing_rule({op.domain, op.op_type, op.opset, settings.check_type});

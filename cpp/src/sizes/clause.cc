@@ -107,7 +107,8 @@ void AddPruned(const Clause& clause, const Box& box, std::vector<Clause>& clause
   std::copy_if(clause.parts.begin(), clause.parts.end(), std::back_inserter(ways),
                [&](const Clause& way) { return MayHold(way, box); });
   if (ways.size() == 1) return AddPruned(ways[0], box, clauses);
-  clauses.push_back(clause.kind == Kind::kAny ? Joint(Kind::kAny, std::move(ways)) : clause);
+  if (clause.kind == Kind::kAny) return clauses.push_back(Joint(Kind::kAny, std::move(ways)));
+  clauses.push_back(clause);
 }
 
 }  // namespace onnx_light::core

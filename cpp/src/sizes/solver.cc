@@ -178,7 +178,8 @@ LegalSizes Solver::legal_in(Variable variable, const Clauses& clauses, const Box
     Box found = std::exchange(search.box, box);
     if (outcome == Outcome::kGaveUp) legal.whole_up_to = std::min(legal.whole_up_to, *size - 1);
     // After 8, 16, 32... failures, try to rule out all the rest at once.
-    if (outcome != Outcome::kFound && ++failures >= 8 && (failures & (failures - 1)) == 0) {
+    failures += outcome != Outcome::kFound;
+    if (outcome != Outcome::kFound && failures >= 8 && (failures & (failures - 1)) == 0) {
       int splits = 100;
       search.box[variable] = {*size, box[variable].hi};
       if (search.refutes(clauses, variable, splits)) break;
@@ -260,9 +261,9 @@ class Solver::Descent {
     Nearest nearest(sizes, wish(index));
     while (const std::optional<int64_t> size = nearest.take()) {
       const int64_t so_far = SaturatingAdd(distance, std::abs(*size - wish(index)));
-      if (SaturatingAdd(so_far, least_[index + 1]) >= best_distance_ ||
-          (--steps_ < 0 && (best_ || steps_ < -kSteps)))
-        break;
+      if (SaturatingAdd(so_far, least_[index + 1]) >= best_distance_) break;
+      --steps_;
+      if (steps_ < (best_ ? 0 : -kSteps)) break;
       range = Interval::Point(*size);
       descend(index + 1, so_far);
     }

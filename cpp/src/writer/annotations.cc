@@ -12,7 +12,9 @@ using Dimensions = SmallVector<proto::Dimension>;
 using Instances = std::vector<const Scope*>;
 
 const proto::Type& InnermostType(const proto::Type& type) {
-  return type.element ? InnermostType(*type.element) : type;
+  const proto::Type* inner = &type;
+  while (inner->element) inner = inner->element;
+  return *inner;
 }
 
 bool IsPlainName(std::string_view name) {

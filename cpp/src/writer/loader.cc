@@ -256,8 +256,10 @@ void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& si
   for (const Quirk& quirk : transfer.quirks) {
     const int32_t operand = transfer.operands[static_cast<size_t>(quirk.operand)];
     const Value& sight = operand < 0 ? kUnknownValue : sights[static_cast<size_t>(operand)];
-    const bool is_reached = (sees_rest || quirk.ignores_sizes) &&
-                            (quirk.axis == Quirk::kRank ? sight.has_rank() : IsSeen(sight.dim(quirk.axis)));
+    const bool is_seen = quirk.axis == Quirk::kRank       ? sight.has_rank()
+                         : quirk.axis == Quirk::kContents ? sight.ints().has_value()
+                                                          : IsSeen(sight.dim(quirk.axis));
+    const bool is_reached = (sees_rest || quirk.ignores_sizes) && is_seen;
     out.reaches.push_back(is_reached);
     if (is_reached && quirk.adopter >= 0) {
       Value& result = out.results[static_cast<size_t>(quirk.adopter)];

@@ -15,6 +15,12 @@ struct QuirkFinder::Subject {
   }
   const Value& output() const { return Innermost(step.outputs()[0].value); }
 
+  // Null unless a node computes the operand.
+  const Step* producer(int64_t index) const {
+    const Slot* slot = scope.operand(step, index);
+    return slot ? OwnerOf(scope, *slot).producer(*slot) : nullptr;
+  }
+
   // onnx derives little from sizes that are not numbers.
   bool has_fixed_sizes() const {
     const auto is_number = [](Dim element) { return element.is_int() || element.is_real(); };
@@ -205,18 +211,38 @@ void If(Subject& node) {
   }
 }
 
-// It takes scales that are no constant for given ones, and then refuses the sizes beside them.
+// Whether a piece of the sizes is cut by bounds that come at run time.
+bool HasPieceOfUnknownPlace(const Subject& node, int64_t sizes) {
+  const Step* joiner = node.producer(sizes);
+  if (!joiner || joiner->op->op_type != "Concat") return false;
+  const Subject list{OwnerOf(node.scope, *joiner->first_output), *joiner, node.op};
+  for (int64_t i = 0; i < joiner->node->inputs.size(); ++i) {
+    const Step* piece = list.producer(i);
+    if (piece && piece->op->op_type == "Slice" &&
+        !Subject{OwnerOf(list.scope, *piece->first_output), *piece, node.op}.has_fixed_sizes())
+      return true;
+  }
+  return false;
+}
+
+// It takes scales that are no constant for given ones, and then refuses the sizes beside them. And it counts
+// no sizes at all in a list that it cannot piece together.
 void Resize(Subject& node) {
   DisputedSizes(node);
-  const auto is_stored_empty = [&](const Slot* slot) {
-    const Step* step = slot->source == Slot::kComputed ? OwnerOf(node.scope, *slot).producer(*slot) : nullptr;
-    return slot->value.size() == 0 &&
-           (step ? step->op->op_type == "Constant" : slot->source == Slot::kStored);
+  const auto is_given = [&](int64_t index) {
+    const Slot* slot = node.scope.operand(node.step, index);
+    const Step* step = node.producer(index);
+    return slot && (slot->value.size() != 0 ||
+                    (step ? step->op->op_type != "Constant" : slot->source != Slot::kStored));
   };
-  const Slot* scales = node.scope.operand(node.step, 2);
-  const Slot* sizes = node.scope.operand(node.step, 3);
-  if (node.op.opset() >= 13 && scales && sizes && !is_stored_empty(scales) && !is_stored_empty(sizes))
+  if ((node.op.opset() >= 13 && is_given(2) && is_given(3)) || HasPieceOfUnknownPlace(node, 3))
     node.found.push_back({0, Quirk::kRank, Quirk::kRefusal, -1, false, true});
+}
+
+// onnxruntime turns (1 / a) * b into b / a once the 1 is a constant, for integers too.
+void Div(Subject& node) {
+  if (node.input(0).scalar() == 1 && IsInteger(node.input(0).dtype()) && !node.input(1).ints())
+    node.refused(0, Quirk::kContents);
 }
 
 // onnxruntime drops an Expand to constant sizes that stretches nothing, and takes 0 for no stretch.
@@ -236,10 +262,14 @@ void Expand(Subject& node) {
 // dim.
 void Reshape(Subject& node) {
   const Span<Dim> target = node.input(1).contents();
-  if (!target.contains(0) || target.contains(-1)) return;
+  if (!target.contains(0)) return;
+  // The standard forbids this, and onnxruntime's kernel does not.
+  if (target.contains(-1)) {
+    if (node.op.integer("allowzero", 0) != 0) node.refused(1, Quirk::kContents);
+    return;
+  }
   if (std::count_if(target.begin(), target.end(), [](Dim entry) { return !entry.is_int(); }) != 1) return;
-  const Slot& list = *node.scope.operand(node.step, 1);
-  const Step* joiner = OwnerOf(node.scope, list).producer(list);
+  const Step* joiner = node.producer(1);
   if (!joiner || joiner->op->op_type != "Concat" || node.op.integer("allowzero", 0) != 0) return;
   for (int64_t axis = 0; axis < target.size(); ++axis) {
     const Dim copied = node.input(0).dim(axis);
@@ -275,6 +305,7 @@ QuirkFinder::Find QuirkFinder::FinderOf(const Operator& op) {
       {"Conv", DisputedSizes},
       {"ConvTranspose", ConvTranspose},
       {"DFT", Dft},
+      {"Div", Div},
       {"Einsum", Einsum},
       {"Expand", Expand},
       {"GatherND", GatherND},

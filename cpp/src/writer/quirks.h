@@ -10,10 +10,11 @@ namespace onnx_light::core {
 
 struct Quirk {
   static constexpr int64_t kRank = -1;
+  static constexpr int64_t kContents = -2;
   static constexpr int64_t kRefusal = -1;
 
-  // What onnx must see: this dim of this operand as a number, or the operand's rank. The outputs of a
-  // node's subgraphs count as operands, after its own.
+  // What onnx must see: this dim of this operand as a number, or the operand's rank or contents. The outputs
+  // of a node's subgraphs count as operands, after its own.
   int64_t operand;
   int64_t axis;
   // The axis of the outputs for which it then derives a false number.
