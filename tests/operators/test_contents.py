@@ -4,7 +4,9 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from oracle import assert_exact
+from onnx.shape_inference import InferenceError
+from onnx_light.onnx_optim.shape_inference import infer_shapes
+from oracle import Runner, assert_exact, parse, written_shapes
 
 from .cases import each, exact, model_of, strictly
 
@@ -120,9 +122,10 @@ def test_the_largest_side_is_padded_to_a_multiple_in_floats():
     assert found["y"] == ("32*max((31+H)//32,(31+W)//32)",)
 
 
-def test_an_old_one_hot_takes_a_negative_index_that_is_computed():
-    text = (
-        "float[3] x, int64[1] four = {4}, int64[2] values = {0, 1} | "
-        "s = Shape(x) at = Sub(s, four) y = OneHot(at, four, values)"
-    )
-    assert exact(text, 9)["y"] == (1, 4)
+def test_only_strict_mode_refuses_the_negative_index_of_an_old_one_hot():
+    text = """(float[3] x) => (y) <int64[1] four = {4}, int64[2] values = {0, 1}> {
+        s = Shape(x) at = Sub(s, four) y = OneHot(at, four, values) }"""
+    model = parse(text, 9)
+    assert written_shapes(infer_shapes(model))["y"] == Runner(model).run({}).values["y"].shape == (1, 4)
+    with pytest.raises(InferenceError, match="cannot be negative"):
+        infer_shapes(model, strict_mode=True)
