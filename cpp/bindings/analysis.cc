@@ -124,9 +124,9 @@ void BindGraph(py::module_& module) {
 }
 
 template <class Source>
-std::shared_ptr<HeldAnalysis> Analyze(Source source, core::Settings settings) {
+std::shared_ptr<HeldAnalysis> Analyze(Source&& source, core::Settings settings) {
   const WithoutGil released;
-  auto held = std::make_shared<HeldAnalysis>(std::move(source), std::move(settings));
+  auto held = std::make_shared<HeldAnalysis>(std::forward<Source>(source), std::move(settings));
   RequireSoundAssumptions(held->analysis);
   return held;
 }
@@ -202,7 +202,7 @@ void BindAnalysis(py::module_ module) {
       });
   BindLegalSizes(module, analysis);
   module.def("analyze_bytes", &Analyze<std::string>);
-  module.def("analyze_file", &Analyze<std::filesystem::path>);
+  module.def("analyze_file", &Analyze<const std::filesystem::path&>);
 }
 
 }  // namespace onnx_light::bindings
