@@ -70,7 +70,9 @@ std::vector<Sizes> ProfileSizes(Solver& solver) {
     std::vector<int64_t> wishes = tops;
     for (int64_t& wish : wishes) wish = std::min(wish, cap);
     most = solver.pick(box, wishes).value_or(most);
-    const auto has_share = [&](const Atom* dim) { return 2 * size_in(most, dim) >= wishes[VariableOf(dim)]; };
+    const auto has_share = [&](const Atom* dim) {
+      return SaturatingMul(2, size_in(most, dim)) >= wishes[VariableOf(dim)];
+    };
     if (std::all_of(solver.dims().begin(), solver.dims().end(), has_share)) break;
   }
   std::vector<int64_t> middles(box.size());
