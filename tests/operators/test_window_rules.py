@@ -66,3 +66,9 @@ def test_same_padding_does_not_need_the_size_of_the_kernel():
 def test_an_axis_from_the_back_changes_the_scale_of_the_others(axes, policy, box):
     call = f'Resize<axes=[{axes}], keep_aspect_ratio_policy="{policy}">(x, "", "", box)'
     assert_sound(f"(float[7,7] x) => (y) <int64[2] box = {{{box}}}> {{ y = {call} }}")
+
+
+def test_a_quantized_same_convolution_with_an_empty_kernel():
+    text = """(uint8[2,3,6,1] x, uint8[2,3,N,2] w) => (y) <float s = {0.5}, uint8 z = {0}> {
+        y = QLinearConv<auto_pad="SAME_UPPER", strides=[3,1]>(x, s, z, w, s, z, s, z) }"""
+    assert_sound(text, [{"N": 0}, {"N": 2}])
