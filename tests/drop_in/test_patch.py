@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import textwrap
@@ -88,6 +89,46 @@ def test_run(tmp_path, tool):
     (tmp_path / "neighbour.py").touch()
     result = python("-m", "onnx_light", "run", *tool, "-h", "a b", cwd=tmp_path)
     assert (result.returncode, result.stdout) == (3, "__main__ ['-h', 'a b'] 2*N\n"), result.stderr
+
+
+@pytest.fixture
+def run_command(tmp_path, monkeypatch):
+    """Installs a command with this text, and runs it beside a folder of its name."""
+
+    def run(text, name="tool"):
+        (tmp_path / name).mkdir()
+        (tmp_path / "bin").mkdir()
+        (tmp_path / "bin/neighbour.py").touch()
+        (tmp_path / "bin" / name).write_text(text)
+        (tmp_path / "bin" / name).chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+        return python("-m", "onnx_light", "run", name, "--version", cwd=tmp_path)
+
+    return run
+
+
+@pytest.mark.parametrize("start", ["#!/usr/bin/env python3", "#!/bin/sh\n'''exec' '/a b/python' $0\n' '''"])
+def test_run_finds_a_command_on_the_path(run_command, start):
+    result = run_command(start + TOOL)
+    assert (result.returncode, result.stdout) == (3, "__main__ ['--version'] 2*N\n"), result.stderr
+
+
+def test_run_looks_past_a_shim(run_command):
+    result = run_command("#!/bin/sh\nexit 9", "pytest")
+    assert (result.returncode, result.stdout) == (0, f"pytest {pytest.__version__}\n"), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("#!/bin/sh\nexec python tool.py", "no Python program"),
+        ("#!/x/python\nimport absent", "one environment"),
+    ],
+)
+def test_run_explains_a_command_that_it_cannot_patch(run_command, text, advice):
+    result = run_command(text)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert advice in result.stderr
 
 
 @pytest.mark.parametrize("tool", [["absent.py"], ["-m", "absent.tool"]])

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib.util
-import os
-import runpy
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +14,7 @@ from typing import Any, TypeVar
 import onnx.shape_inference
 from onnx import ModelProto, TensorShapeProto, TypeProto
 
-from . import shape_inference, symbolic_shape_infer
+from . import _programs, shape_inference, symbolic_shape_infer
 
 __all__ = ["patch", "run"]
 
@@ -198,28 +195,14 @@ def patch(*, trust_declared: bool | None = None, trust_defaults: bool | None = N
 
 
 def run(argv: list[str], *, trust_declared: bool | None = None, trust_defaults: bool | None = None) -> None:
-    """Runs `-m MODULE ARGS` or `SCRIPT ARGS` as Python would, under `patch()`."""
+    """Runs `-m MODULE ARGS` or `SCRIPT ARGS` under `patch()`. The script may be a command on the PATH."""
     is_module = argv[0] == "-m"
     sys.argv = argv[1:] if is_module else argv[:]
     tool = sys.argv[0]
-    sys.path.insert(0, os.getcwd() if is_module else os.path.dirname(os.path.realpath(tool)))
     with patch(trust_declared=trust_declared, trust_defaults=trust_defaults):
         if is_module and tool == _SYMBOLIC_MODULES[0]:  # as __main__, it would define its class anew
             _trusting(symbolic_shape_infer.main)(sys.argv[1:])
         elif is_module:
-            if not _can_import(tool):
-                sys.exit(f"onnx-light: there is no module named '{tool}'")
-            runpy.run_module(tool, run_name="__main__", alter_sys=True)
-        elif os.path.exists(tool):
-            runpy.run_path(tool, run_name="__main__")
+            _programs.run_module(tool)
         else:
-            sys.exit(f"onnx-light: there is no script '{tool}'")
-
-
-def _can_import(name: str) -> bool:
-    parent = name.rpartition(".")[0]
-    if not name or (
-        parent and not (_can_import(parent) and hasattr(importlib.import_module(parent), "__path__"))
-    ):
-        return False
-    return name in sys.modules or importlib.util.find_spec(name) is not None
+            _programs.run_script(tool)

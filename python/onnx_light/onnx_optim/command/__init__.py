@@ -145,7 +145,7 @@ def _parser() -> argparse.ArgumentParser:
     explain.add_argument("name", nargs="?", metavar="VALUE", help="only those of this value")
     add("check", "run the model in onnxruntime to test the inferred shapes and the annotated model")
     summary = "run a Python tool with this inference patched in"
-    usage = "%(prog)s [options] (-m MODULE | SCRIPT) [ARGS]"
+    usage = "%(prog)s [options] (-m MODULE | SCRIPT | COMMAND) [ARGS]"
     add_trust_flags(commands.add_parser("run", help=summary, description=summary, usage=usage))
     return parser
 
@@ -177,7 +177,7 @@ def _run(parser: argparse.ArgumentParser, words: list[str]) -> int:
     start = next((at for at, word in enumerate(words) if word == "-m" or word[:1] != "-"), len(words))
     arguments = parser.parse_args(["run", *words[:start]])
     if words[start:] in ([], ["-m"]):
-        parser.error("run takes `-m MODULE ARGS` or `SCRIPT ARGS`")
+        parser.error("run takes `-m MODULE ARGS`, `SCRIPT ARGS` or `COMMAND ARGS`")
     from ..compat import run
 
     run(words[start:], trust_declared=arguments.trust_declared, trust_defaults=arguments.trust_defaults)
