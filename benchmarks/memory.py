@@ -12,6 +12,23 @@ def _peak() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def _session_growth(path: str, feeds: dict[str, object]) -> float:
+    import onnxruntime
+
+    before = _peak()
+    session = onnxruntime.InferenceSession(path)
+    # Loading holds the weights twice, which a run does not.
+    Path("/proc/self/clear_refs").write_text("5")
+    session.run(None, feeds)
+    return _peak() - before
+
+
+def runtime_megabytes(path: str, feeds: dict[str, object]) -> float:
+    """The resident memory that a default session of onnxruntime adds, at its highest in the first run."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_session_growth, (path, feeds))
+
+
 def _growth(function: Callable[..., object], arguments: tuple[str, ...], load: bool) -> float:
     if load:
         serialized = Path(arguments[0]).read_bytes()  # kept, so that the call cannot reuse its pages

@@ -44,7 +44,7 @@ class Architecture:
     inputs: Inputs
 
 
-_ARCHITECTURES = {
+ARCHITECTURES = {
     "bert": Architecture("BertModel", {**_SMALL, "vocab_size": 99}, _TOKENS),
     "resnet": Architecture("ResNetModel", {**_STAGES, "embedding_size": 8}, _IMAGE),
     "segformer": Architecture(
@@ -53,6 +53,17 @@ _ARCHITECTURES = {
         _IMAGE,
     ),
     "wav2vec2": Architecture("Wav2Vec2Model", {**_SMALL, **_CONVOLUTIONS}, _AUDIO),
+    "gpt2": Architecture("GPT2LMHeadModel", {**_SMALL, "vocab_size": 99, "use_cache": False}, _TOKENS),
+    "deberta": Architecture(
+        "DebertaV2Model",
+        {**_SMALL, "vocab_size": 99, "relative_attention": True, "pos_att_type": ["c2p", "p2c"]},
+        _TOKENS,
+    ),
+    "t5": Architecture(
+        "T5EncoderModel", {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "vocab_size": 99}, _TOKENS
+    ),
+    "convnext": Architecture("ConvNextModel", _STAGES, _IMAGE),
+    "mobilenet": Architecture("MobileNetV2Model", {"depth_multiplier": 0.25, "tf_padding": False}, _IMAGE),
     "llama32": Architecture(
         "LlamaForCausalLM",
         {**_SMALL, "vocab_size": 99, "num_hidden_layers": _DECODER_LAYERS, "num_key_value_heads": 2},
@@ -65,7 +76,7 @@ _ARCHITECTURES = {
 }
 
 
-def _export(architecture: Architecture, dynamo: bool) -> onnx.ModelProto:
+def torch_module(architecture: Architecture, **options: object) -> Any:
     import torch
     import transformers
 
@@ -75,7 +86,10 @@ def _export(architecture: Architecture, dynamo: bool) -> onnx.ModelProto:
         def __init__(self) -> None:
             super().__init__()
             kind = getattr(transformers, architecture.name)
-            self.model = kind(kind.config_class(**architecture.config))
+            self.model = kind(kind.config_class(**architecture.config, **options))
+            # An export drops it, since no output needs it.
+            if hasattr(self.model, "pooler") and "Bert" in architecture.name:
+                self.model.pooler = None
 
         def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
             named, past = dict(zip(architecture.inputs, tensors[:2], strict=False)), tensors[2:]
@@ -88,19 +102,35 @@ def _export(architecture: Architecture, dynamo: bool) -> onnx.ModelProto:
             return logits, *(tensor for layer in cache.layers for tensor in (layer.keys, layer.values))
 
     torch.manual_seed(0)
-    example, axes = [], {}
-    for name, dims in architecture.inputs.items():
-        shape = [SIZES[0][dim] if isinstance(dim, str) else dim for dim in dims]
-        example.append(torch.ones(shape, dtype=torch.int64 if name in _TOKENS else torch.float32))
-        axes[name] = {axis: dim for axis, dim in enumerate(dims) if isinstance(dim, str)}
+    return Flat().eval()
+
+
+def example_inputs(architecture: Architecture, sizes: Sizes) -> tuple[Any, ...]:
+    import torch
+
+    return tuple(
+        torch.ones(
+            [sizes.get(str(dim), dim) for dim in dims],
+            dtype=torch.int64 if name in _TOKENS else torch.float32,
+        )
+        for name, dims in architecture.inputs.items()
+    )
+
+
+def _export(architecture: Architecture, dynamo: bool) -> onnx.ModelProto:
+    import torch
+
+    module, example = torch_module(architecture), example_inputs(architecture, SIZES[0])
+    axes = {
+        name: {axis: dim for axis, dim in enumerate(dims) if isinstance(dim, str)}
+        for name, dims in architecture.inputs.items()
+    }
     options: dict[str, Any] = {"dynamic_axes": axes, "opset_version": 17}
     if dynamo:
         options = {"dynamic_shapes": (tuple(axes.values()),), "external_data": False, "verbose": False}
     path = CACHE / "export.tmp"
     with torch.no_grad():
-        torch.onnx.export(
-            Flat().eval(), tuple(example), path, input_names=list(axes), dynamo=dynamo, **options
-        )
+        torch.onnx.export(module, example, path, input_names=list(axes), dynamo=dynamo, **options)
     model = onnx.load(path)
     path.unlink()
     for node in model.graph.node:  # stack traces, which outweigh the graph
@@ -135,7 +165,7 @@ MAKERS: dict[str, Callable[[], onnx.ModelProto]] = {
     "minilm": _minilm,
     **{
         f"{name}_{exporter}": partial(_export, architecture, exporter == "dynamo")
-        for name, architecture in _ARCHITECTURES.items()
+        for name, architecture in ARCHITECTURES.items()
         for exporter in ("script", "dynamo")
     },
     **{f"sklearn_{step}": partial(_pipeline, step) for step in ("forest", "logistic", "neighbors")},

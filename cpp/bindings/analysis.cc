@@ -201,6 +201,7 @@ void BindAnalysis(py::module_ module) {
         return causes;
       });
   BindLegalSizes(module, analysis);
+  BindCost(module, analysis);
   module.def("analyze_bytes", &Analyze<std::string>);
   module.def("analyze_file", &Analyze<const std::filesystem::path&>);
 }

@@ -13,6 +13,7 @@ struct HeldAnalysis : DimHome {
 
   // Checked, and under the names that the model has for its dims, which need not be UTF-8.
   core::Sizes own_sizes(core::Sizes sizes) const;
+  std::string own_name(const std::string& dim) const { return own_sizes({{dim, 0}}).begin()->first; }
 
   core::Solver& solver() { return solver_ ? *solver_ : solver_.emplace(analysis); }
 
@@ -26,5 +27,6 @@ using AnalysisClass = py::class_<HeldAnalysis, std::shared_ptr<HeldAnalysis>>;
 
 py::tuple RequirementFields(HeldAnalysis& held, size_t index);
 void BindLegalSizes(const py::module_& module, AnalysisClass& analysis);
+void BindCost(const py::module_& module, AnalysisClass& analysis);
 
 }  // namespace onnx_light::bindings

@@ -46,8 +46,7 @@ void BindLegalSizes(const py::module_& module, AnalysisClass& analysis) {
   analysis
       .def("legal_sizes",
            [](const std::shared_ptr<HeldAnalysis>& self, const std::string& dim, const core::Sizes& sizes) {
-             const std::string own = self->own_sizes({{dim, 0}}).begin()->first;
-             return HeldSizes{self, self->solver().legal(own, self->own_sizes(sizes))};
+             return HeldSizes{self, self->solver().legal(self->own_name(dim), self->own_sizes(sizes))};
            })
       .def("nearest",
            [](HeldAnalysis& self, const core::Sizes& sizes) {
@@ -71,6 +70,10 @@ void BindLegalSizes(const py::module_& module, AnalysisClass& analysis) {
              return listed;
            })
       .def("profile", [](HeldAnalysis& self) { return ToDicts(self, ProfileSizes(self.solver())); })
+      .def("usual_sizes",
+           [](HeldAnalysis& self, const core::Sizes& sizes) {
+             return ToDict(self, UsualSizes(self.solver(), self.own_sizes(sizes)));
+           })
       .def("test_sizes",
            [](HeldAnalysis& self, int count, bool are_equal) {
              return ToDicts(self, TestSizes(self.solver(), count, are_equal));

@@ -205,6 +205,10 @@ void BindRules(py::module_ module) {
           },
           "at_most"_a = py::none())
       .def(
+          "count_macs",
+          [](const Context& self, py::handle count) { self->op().count_macs({self->to_dim(count)}); },
+          "count"_a)
+      .def(
           "broadcast",
           [](const Context& self, py::handle a, py::handle b) {
             return self->to_python(self->op().broadcast(self->to_dims(a), self->to_dims(b)));

@@ -140,6 +140,24 @@ void SharedLibraries() {
   CHECK(Analyze(nodes, {}).Explain("y").at(0).cause == "no_rule");
 }
 
+void Costs() {
+  RuleRegistry rules;
+  rules.Add("", "Mix", [](RuleContext& op) {
+    op.SetOutput(0, op.Dtype(0), op.Shape(0));
+    op.CountMacs(op.Dim(0, 0) * 5);
+  });
+  const std::vector<onnx::NodeProto> nodes{Node("MatMul", {"x", "w"}, "y"), Node("Mix", {"y"}, "z")};
+  const Analysis analysis = Analyze(nodes, rules);
+  CHECK(ToString(analysis.Cost().macs.value) == "13*N");
+  const ModelCost cost = analysis.Cost({{"N", 3}});
+  CHECK(cost.parameters.value == 8 && cost.weight_bytes.value == 32 && cost.nodes.at(1).macs.value == 15);
+  CHECK(cost.peak_bytes.value == 3 * (16 + 8) && cost.peaks.at(0).node == "y" &&
+        cost.peaks[0].tensors.size() == 2);
+  CHECK(analysis.Largest("N", 32 + 24 * 10 + 23) == 10 && !analysis.Largest("N", 32));
+  const ModelCost unknown = Analyze(nodes, {}).Cost();
+  CHECK(unknown.macs.is_partial && unknown.uncounted.at(0) == "Mix" && unknown.unsized.at(0) == "z");
+}
+
 }  // namespace
 
 int main() {
@@ -149,5 +167,6 @@ int main() {
   SequencesAndBounds();
   ARuleCannotChangeItsContext();
   SharedLibraries();
+  Costs();
   return check::ExitCode();
 }

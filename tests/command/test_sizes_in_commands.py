@@ -44,6 +44,9 @@ def test_summary(command):
         "  T  10",
         "Baked sizes:",
         "  T is baked in as 10 at Reshape node 'view': other sizes fail",
+        "Cost:",
+        "  0 parameters in 24 B",
+        "  0 multiply-adds and a peak of 160 B, at B=1, T=10",
         "No dim is open.",
     ]
     report = json.loads(*command("summary", EXAMPLE, "--json"))
@@ -59,7 +62,7 @@ def test_summary_folds_the_tensors_of_a_cache(command):
         "summary",
         saved(f"(float[B,seq,8] x, {inputs}) => ({', '.join(f'new_{i}' for i in layers)}) {{ {nodes} }}"),
     )
-    assert len(lines) <= 10
+    assert len(lines) <= 13
     assert ["k*", "(24)", "float[B,past_*,8]"] in [line.split() for line in lines]
 
 

@@ -11,6 +11,7 @@ from oracle.judge import written_dims
 from . import bodies, hazards, variants
 from .builder import defined_names
 from .cases import all_nodes, extract, generate, really_runs
+from .costs import cost_problem
 from .harm import feeds_of, isolated_harm, repeatable_trials
 from .isolation import Died, Isolated
 from .simplified import simplifying_problem
@@ -115,6 +116,8 @@ def _check_analysis(case, tally):
         tally.counts["shapes evaluated"] += len(trial.run.values)
         if wrong := _wrong_evaluation(analysis, trial):
             return Fault(f"wrong evaluation of {producers[wrong[0]]}", wrong[1], case.model, index)
+        if problem := cost_problem(case.model, analysis, trial):
+            return Fault("wrong cost", problem, case.model, index)
     return None
 
 

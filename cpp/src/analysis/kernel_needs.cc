@@ -14,10 +14,8 @@ struct Kernel {
   const Value& output() const { return step.outputs()[0].value; }
   // Blank if the node lacks it.
   proto::Attribute attribute(std::string_view name) const {
-    for (const proto::Attribute& given : step.node->attributes) {
-      if (given.name == name) return given;
-    }
-    return {};
+    const proto::Attribute* given = step.node->attribute(name);
+    return given ? *given : proto::Attribute();
   }
 
   void need(Kind kind, Dim a, Dim b, Span<Dim> unless_zero = {}) {

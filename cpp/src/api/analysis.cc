@@ -4,6 +4,8 @@
 #include "analysis/conditions.h"
 #include "api/conversions.h"
 #include "api/symbolic_dims.h"
+#include "cost/fitting.h"
+#include "cost/report.h"
 #include "sizes/advice.h"
 #include "sizes/baked.h"
 #include "sizes/refusal.h"
@@ -30,8 +32,7 @@ std::vector<std::string> NamesOf(const std::vector<const core::Slot*>& values) {
 }
 
 std::string NameOf(const core::proto::Node* node) {
-  if (!node) return {};
-  return std::string(node->name.empty() && !node->outputs.empty() ? node->outputs[0] : node->name);
+  return node ? std::string(node->label()) : std::string();
 }
 
 std::string OperatorOf(const core::proto::Node* node) {
@@ -55,6 +56,33 @@ Explanation PublicCause(const core::RootCause& cause) {
   const core::Origin& origin = cause.origin;
   return {std::string(CauseName(origin.cause)), std::string(origin.value), NameOf(origin.node),
           OperatorOf(origin.node), Describe(cause)};
+}
+
+Figure PublicFigure(const core::Amount& amount) {
+  return {Outer(amount.value), amount.is_bound, amount.is_partial};
+}
+
+std::vector<NodeCost> PublicNodes(const std::vector<core::CostReport::Node>& nodes) {
+  std::vector<NodeCost> listed;
+  listed.reserve(nodes.size());
+  for (const auto& [moment, macs, weight, peak, inner] : nodes) {
+    listed.push_back({NameOf(moment->step->node), OperatorOf(moment->step->node), PathOf(*moment->graph),
+                      PublicFigure(macs), PublicFigure(weight.parameters), PublicFigure(weight.bytes),
+                      PublicFigure(moment->read), PublicFigure(moment->written), PublicFigure(peak),
+                      PublicNodes(inner)});
+  }
+  return listed;
+}
+
+Peak PublicPeak(const core::Moment& moment, const core::CostReport& report) {
+  Peak peak{NameOf(moment.step->node),
+            OperatorOf(moment.step->node),
+            PathOf(*moment.graph),
+            PublicFigure(moment.alive),
+            {}};
+  for (const core::Buffer* buffer : report.alive_at(moment))
+    peak.tensors.emplace_back(buffer->value.slot->name, PublicFigure(buffer->bytes));
+  return peak;
 }
 
 }  // namespace
@@ -183,6 +211,31 @@ std::vector<BakedSize> Analysis::BakedSizes() const {
                    std::string(EffectName(baked.effect)), Describe(baked)});
   }
   return all;
+}
+
+ModelCost Analysis::Cost(const Sizes& sizes, bool reuse) const {
+  const core::CostReport report(solver(), sizes, reuse);
+  ModelCost cost{PublicFigure(report.macs()),
+                 PublicFigure(report.weights().parameters),
+                 PublicFigure(report.weights().bytes),
+                 PublicFigure(report.input_bytes),
+                 PublicFigure(report.output_bytes),
+                 PublicFigure(report.cache_input_bytes),
+                 PublicFigure(report.cache_output_bytes),
+                 PublicFigure(report.cache_bytes_per_token),
+                 PublicFigure(report.peak_bytes),
+                 {},
+                 PublicNodes(report.nodes()),
+                 report.uncounted(),
+                 {}};
+  for (const core::Moment* peak : report.peaks) cost.peaks.push_back(PublicPeak(*peak, report));
+  for (const core::Located value : report.unsized()) cost.unsized.emplace_back(value.slot->name);
+  return cost;
+}
+
+std::optional<int64_t> Analysis::Largest(std::string_view dim, int64_t memory, const Sizes& sizes,
+                                         bool reuse) const {
+  return LargestFitting(solver(), std::string(dim), memory, sizes, reuse);
 }
 
 std::vector<Explanation> Analysis::Causes() const {

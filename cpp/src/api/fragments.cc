@@ -21,9 +21,7 @@ void Verify(const Schema& schema, const proto::Node& node) {
     throw ValidationError(Text(DescribeNode(node), ": ", error.what()));
   }
   for (const AttributeSpec& spec : schema.attributes()) {
-    const auto is_it = [&](const proto::Attribute& attribute) { return attribute.name == spec.name; };
-    if (spec.presence == AttributeSpec::kRequired &&
-        std::none_of(node.attributes.begin(), node.attributes.end(), is_it)) {
+    if (spec.presence == AttributeSpec::kRequired && !node.attribute(spec.name)) {
       throw ValidationError(Text(DescribeNode(node), ": attribute '", spec.name, "' is missing"));
     }
   }

@@ -62,14 +62,12 @@ class Context final : public RuleContext {
   }
   RuleTensor Tensor(std::string_view name) const override { return Described(op_.tensor(name)); }
   AttributeProto Attribute(std::string_view name) const override {
-    for (const core::proto::Attribute& given : op_.node().attributes) {
-      if (given.name != name) continue;
-      AttributeProto attribute;
-      op_.require(attribute.ParseFromString(given.bytes), "attribute '", name, "' is malformed");
-      attribute.set_name(std::string(name));  // inside a function, the bytes are the caller's
-      return attribute;
-    }
-    op_.fail("attribute '", name, "' is missing");
+    const core::proto::Attribute* given = op_.node().attribute(name);
+    if (!given) op_.fail("attribute '", name, "' is missing");
+    AttributeProto attribute;
+    op_.require(attribute.ParseFromString(given->bytes), "attribute '", name, "' is malformed");
+    attribute.set_name(std::string(name));  // inside a function, the bytes are the caller's
+    return attribute;
   }
 
   void SetOutput(size_t index, TensorType dtype, const std::optional<SymbolicShape>& shape) override {
@@ -96,6 +94,7 @@ class Context final : public RuleContext {
   void AssumeAtMost(SymbolicDim a, SymbolicDim b) override {
     op_.assume(Inner(b) - Inner(a), core::Interval::AtLeast(0));
   }
+  void CountMacs(SymbolicDim count) override { op_.count_macs({Inner(count)}); }
 
  private:
   void set(size_t index, TensorType dtype, const std::optional<SymbolicShape>& shape, core::Dim length) {

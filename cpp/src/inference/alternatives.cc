@@ -29,6 +29,7 @@ struct Side {
   std::vector<Value> outputs;
   const Facts* facts = kImpossible;  // unless the node can run there
   Cause cause = Cause::kNoFormula;
+  const Tally* tallies = nullptr;
   std::vector<Requirement> requirements;
   std::string error;
   bool may_run_anyway = false;
@@ -60,6 +61,7 @@ Side RunSide(const OpContext& op, Rule rule, Dim condition, bool is_true, int fo
     for (Value& output : side.outputs) Tighten(context, output);
     side.facts = context.facts();
     side.cause = context.cause();
+    side.tallies = context.tallies();
   } catch (const InferenceError& error) {
     side.error = error.what();
     side.may_run_anyway = MayRunAnyway(context);
@@ -74,7 +76,7 @@ Side RunSide(const OpContext& op, Rule rule, Dim condition, bool is_true, int fo
 void SettleOn(OpContext& op, const Side& side, Dim condition, bool is_true) {
   if (Assume(op.facts(), condition, Interval::Point(!is_true)) != kImpossible)
     op.unify(condition, is_true, "a condition and the value that lets the node run");
-  op.adopt(side.facts, side.cause);
+  op.adopt(side.facts, side.cause, side.tallies);
   std::vector<Requirement>& requirements = op.workspace().requirements;
   requirements.insert(requirements.end(), side.requirements.begin(), side.requirements.end());
   for (int64_t i = 0; i < op.output_count(); ++i) op.set_output(i, side.outputs[static_cast<size_t>(i)]);

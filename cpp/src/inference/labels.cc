@@ -1,19 +1,31 @@
 #include "inference/labels.h"
 
 #include "base/text.h"
-#include "onnx_light/onnx_optim/expressions.h"
+#include "expressions/lowering.h"
+#include "expressions/parser.h"
 #include "symbolic/table.h"
 
 namespace onnx_light::core {
 
-std::optional<int64_t> SpeltSize(std::string_view label, const Sizes& sizes) {
-  if (sizes.empty() || IsIdentifier(label)) return std::nullopt;
+Dim SpeltFormula(std::string_view label, const std::function<Dim(std::string_view)>& value_of) {
+  if (IsIdentifier(label)) return Dim::Unknown();
   try {
-    const int64_t size = onnx_optim::expressions::evaluate_expression(std::string(label), sizes);
-    return size >= 0 ? std::optional(size) : std::nullopt;
+    return Lower(ParseInstructions(label), [&](std::string_view name) {
+      const Dim part = value_of(name);
+      return part.is_known() ? part : throw NotAFormula("a part is missing");
+    });
   } catch (const std::runtime_error&) {
-    return std::nullopt;
+    return Dim::Unknown();
   }
+}
+
+std::optional<int64_t> SpeltSize(std::string_view label, const Sizes& sizes) {
+  if (sizes.empty()) return std::nullopt;
+  const Dim size = SpeltFormula(label, [&](std::string_view name) {
+    const auto given = sizes.find(std::string(name));
+    return given == sizes.end() ? Dim::Unknown() : given->second;
+  });
+  return size.is_int() && size.constant() >= 0 ? std::optional(size.constant()) : std::nullopt;
 }
 
 bool IsPartOf(std::string_view name, std::string_view label) {

@@ -21,13 +21,6 @@ bool HasOpenContents(const Value& value) {
                      [](Dim item) { return IsOpen(item) && !item.is_real(); });
 }
 
-const proto::Attribute* FindAttribute(Span<proto::Attribute> attributes, std::string_view name) {
-  for (const proto::Attribute& attribute : attributes) {
-    if (attribute.name == name) return &attribute;
-  }
-  return nullptr;
-}
-
 // The node with each reference replaced by the caller's attribute or the function's default.
 const proto::Node& BindReferences(const proto::Node& node, const Frame& frame, Arena& arena) {
   SmallVector<proto::Attribute> bound;
@@ -178,6 +171,7 @@ class Walker::NodeRun final : GraphRunner {
     }
     for (Value* value : outputs) Tighten(context, *value);
     facts_ = context.facts();
+    step_.tallies = context.tallies();
     if (cause_ != Cause::kError) cause_ = context.cause();
   }
 

@@ -95,6 +95,7 @@ const Operator& OperatorTable::add(const proto::Node& node, uint64_t hash, Arena
     op.rule = match.rule;
     op.user_rule = match.user_rule;
     op.schema = match.schema;
+    op.cost = match.cost;
   } else if (const proto::Function* function = library_.find(node)) {
     op.function = function;
     op.function_operators = &library_.operators_of(*op.function, outer_.empty() ? opsets_ : outer_);

@@ -19,6 +19,8 @@ struct Operator {
   std::string_view overload;
   int64_t opset = 0;
   const Schema* schema = nullptr;
+  // Any but a built-in operator may multiply.
+  Cost cost = Cost::kProducts;
   // At most one of these three is set.
   Rule rule = nullptr;
   const UserRule* user_rule = nullptr;

@@ -37,6 +37,7 @@ struct Step {
   const proto::Node* node = nullptr;  // inside a function, with the attributes of this call
   const Operator* op = nullptr;
   Slot* first_output = nullptr;
+  const Tally* tallies = nullptr;
   // Its place in Scope::inner.
   int32_t first_inner = 0;
   int16_t inner_count = 0;

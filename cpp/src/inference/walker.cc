@@ -240,7 +240,7 @@ void Walker::merge_constants(Scope& scope) {
   const auto is_constant = [&](const Slot* slot) {
     const Step* step = scope.producer(*slot);
     if (!step) return slot->source == Slot::kStored;
-    return step->node->op_type == "Constant" && step->node->domain.empty() && step->node->outputs.size() == 1;
+    return step->node->is_constant();
   };
   for (const auto& [name, slots] : namesakes) {
     if (!std::all_of(slots.begin(), slots.end(), is_constant)) continue;

@@ -60,7 +60,20 @@ struct Attribute {
   }
 };
 
+// Null if none has the name.
+inline const Attribute* FindAttribute(Span<Attribute> attributes, std::string_view name) {
+  for (const Attribute& attribute : attributes) {
+    if (attribute.name == name) return &attribute;
+  }
+  return nullptr;
+}
+
 struct Node {
+  const Attribute* attribute(std::string_view wanted) const { return FindAttribute(attributes, wanted); }
+  bool is_constant() const { return op_type == "Constant" && domain.empty() && outputs.size() == 1; }
+  // Its name, or else that of its first output.
+  std::string_view label() const { return name.empty() && !outputs.empty() ? outputs[0] : name; }
+
   std::string_view bytes;
   std::string_view name;
   std::string_view op_type;

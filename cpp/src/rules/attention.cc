@@ -73,6 +73,7 @@ void Attention(OpContext& op) {
   present_key.set_shape({q.batch, k.count, past + k.length, k.size});
   present_value.set_shape({q.batch, k.count, past + k.length, v.size});
   scores.set_shape({q.batch, q.count, q.length, past + k.length});
+  op.count_macs(scores.value().shape(), {k.size + v.size});
 }
 
 void FlexAttention(OpContext& op) {
@@ -84,6 +85,7 @@ void FlexAttention(OpContext& op) {
   Match(op, q, k, v);
   RequireGroups(op, q.count, op.unify(k.count, v.count, "the heads of the keys and values"));
   y.set_shape({q.batch, q.count, q.length, v.size});
+  op.count_macs({q.batch, q.count, q.length, k.length, k.size + v.size});
 
   const bool is_narrow = dtype != DType::kDouble && dtype != DType::kUndefined;
   const Value scores = Value::Tensor(op.dtype("softmax_precision", is_narrow ? DType::kFloat : dtype),
@@ -94,6 +96,7 @@ void FlexAttention(OpContext& op) {
     op.require(modifier.inputs.size() == 1 && modifier.outputs.size() == 1, name,
                " must have one input and one output");
     op.runner().report(op.runner().infer_subgraph(modifier, {&scores, 1}, op.facts()).errors);
+    op.runner().count_runs(modifier, 1);
   }
 }
 
@@ -135,6 +138,7 @@ void LinearAttention(OpContext& op) {
   y.set_shape({q.batch, length, output_heads * v.size});
   state.set_shape({q.batch, v.count, k.size, v.size});
   states.set_shape({q.batch, length, v.count, k.size, v.size});
+  CountLinearAttention(op, {q.batch, length, k.size, v.size}, v.count, output_heads);
 }
 
 void CausalConvWithState(OpContext& op) {
@@ -155,6 +159,7 @@ void CausalConvWithState(OpContext& op) {
   SizeSum(op, history, 1);  // the reach of the kernel
   y.set_shape({batch, channels, x.dim(2)});
   state.set_shape({batch, channels, history});
+  op.count_macs(y.value().shape(), {op.input(1).dim(2)});
 }
 
 void RotaryEmbedding(OpContext& op) {
@@ -193,20 +198,26 @@ void GroupedMatMul(OpContext& op) {
   UnifyShape(op, op.input(2), {&rows, nullptr}, "group_indices");
   UnifyShape(op, op.input(3), {&groups, &columns}, "the bias");
   y.set_shape({rows, op.input(2).dim(1), columns});
+  op.count_macs(y.value().shape(), {inner});
 }
 
 }  // namespace
 
+// Each token is added to the state and read from it. The delta rule, which has a beta, first reads its key.
+void CountLinearAttention(OpContext& op, const Dims& step, Dim state_heads, Dim output_heads) {
+  op.count_macs(step, {state_heads * (op.has_input(5) ? 2 : 1) + output_heads});
+}
+
 void RegisterAttentionRules(Registry& registry) {
   auto onnx = registry.domain("");
-  onnx.add("Attention", Since{23}, Attention);
-  onnx.add("CausalConvWithState", Since{27}, CausalConvWithState);
+  onnx.add("Attention", Since{23}, Attention, Cost::kProducts);
+  onnx.add("CausalConvWithState", Since{27}, CausalConvWithState, Cost::kProducts);
   onnx.add("GeGLU", Since{29}, GeGlu);
-  onnx.add("GroupedMatMul", Since{29}, GroupedMatMul);
-  onnx.add("LinearAttention", Since{27}, LinearAttention);
+  onnx.add("GroupedMatMul", Since{29}, GroupedMatMul, Cost::kProducts);
+  onnx.add("LinearAttention", Since{27}, LinearAttention, Cost::kProducts);
   onnx.add("RotaryEmbedding", Since{23}, RotaryEmbedding);
   onnx.add("SwiGLU", Since{28}, GatedActivation);
-  registry.domain("ai.onnx.preview").add("FlexAttention", Since{1}, FlexAttention);
+  registry.domain("ai.onnx.preview").add("FlexAttention", Since{1}, FlexAttention, Cost::kProducts);
 }
 
 }  // namespace onnx_light::core

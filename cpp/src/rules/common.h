@@ -34,6 +34,11 @@ Ints Iota(int64_t count);
 // `value` has one axis for each of `dims`, and each is unified in place with that axis. Null skips one.
 void UnifyShape(OpContext& op, const Value& value, const SmallVector<Dim*>& dims, const char* what);
 
+// The number of elements in the axes from `first` on; Unknown without a rank.
+inline Dim SizeFrom(const Value& x, int64_t first) {
+  return x.has_rank() ? Product(x.shape().drop_front(first)) : Dim::Unknown();
+}
+
 // The sum and the product of sizes. Numbers whose result no size can hold make the node a bad one.
 Dim SizeSum(const OpContext& op, Dim a, Dim b);
 Dim SizeProduct(const OpContext& op, Dim a, Dim b);
@@ -44,6 +49,10 @@ Dim DivideEvenly(OpContext& op, Dim total, Dim parts);
 // The shape that the inputs in `indices` broadcast to; nothing if one has no rank.
 std::optional<Dims> BroadcastInputs(OpContext& op, Span<int64_t> indices);
 
+// Of a linear attention, whose `step` has the tokens and the sides of a head's state as its factors.
+void CountLinearAttention(OpContext& op, const Dims& step, Dim state_heads, Dim output_heads);
+
+// These two, and the convolutions below, also count the multiply-adds.
 // [..., M, K] x [..., K, N] -> [..., M, N]; a vector lacks M or N.
 Dims MatMulShape(OpContext& op, Shape a, Shape b);
 // The [M, N] of a Gemm whose transA and transB attributes apply to `a` and `b`.

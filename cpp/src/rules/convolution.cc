@@ -97,8 +97,17 @@ void Convolve(OpContext& op, const Value& weights, DType dtype) {
 }
 
 void Conv(OpContext& op) { Convolve(op, op.input(1), op.input(0).dtype()); }
-void ConvInteger(OpContext& op) { Convolve(op, op.input(1), DType::kInt32); }
-void QLinearConv(OpContext& op) { Convolve(op, op.input(3), op.input(7).dtype()); }
+
+void ConvInteger(OpContext& op) {
+  op.has_scales({2, 3});
+  Convolve(op, op.input(1), DType::kInt32);
+}
+
+void QLinearConv(OpContext& op) {
+  op.has_scales({1, 2, 4, 5, 6, 7});
+  op.count_parameters(8, {op.input(8).dim(0)});
+  Convolve(op, op.input(3), op.input(7).dtype());
+}
 
 void ConvTranspose(OpContext& op) {
   Output y = op.output(0, op.input(0).dtype());
@@ -169,6 +178,7 @@ Dims ConvShape(OpContext& op, Shape x, const Value& weights) {
       shape.push_back(FloorDiv(padded - windows.reach(axis), windows.stride(axis)) + 1);
     }
   }
+  op.count_macs(shape, {SizeFrom(weights, 1)});
   return shape;
 }
 
@@ -180,6 +190,7 @@ Dims ConvTransposeShape(OpContext& op, Shape x, const Value& weights, std::optio
   op.require(group > 0, "group must be positive");
   if (x[1].is_int()) DivideEvenly(op, x[1], group);
   op.require(!windows.is_disputed() || pads, "both auto_pad and pads are given");
+  op.count_macs(x, {SizeFrom(weights, 1)});
   Dims shape{x[0], SizeProduct(op, weights.dim(1), group)};
   if (const Ints given = op.ints("output_shape"); !given.empty()) {
     op.require(given.size() == count || given.size() == x.size(), "output_shape does not fit rank ",
@@ -223,10 +234,10 @@ Dims GlobalPoolShape(OpContext& op, Shape x) {
 
 void RegisterConvolutionRules(Registry& registry) {
   auto onnx = registry.domain("");
-  onnx.add({"Conv", "DeformConv"}, Since{1}, Conv);
-  onnx.add("ConvInteger", Since{10}, ConvInteger);
-  onnx.add("QLinearConv", Since{10}, QLinearConv);
-  onnx.add("ConvTranspose", Since{1}, ConvTranspose);
+  onnx.add({"Conv", "DeformConv"}, Since{1}, Conv, Cost::kProducts);
+  onnx.add("ConvInteger", Since{10}, ConvInteger, Cost::kProducts);
+  onnx.add("QLinearConv", Since{10}, QLinearConv, Cost::kProducts);
+  onnx.add("ConvTranspose", Since{1}, ConvTranspose, Cost::kProducts);
   onnx.add({"AveragePool", "LpPool", "MaxPool"}, Since{1}, Pool);
   onnx.add({"GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool"}, Since{1}, GlobalPool);
   onnx.add("MaxUnpool", Since{9}, MaxUnpool);

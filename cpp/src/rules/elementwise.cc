@@ -228,54 +228,55 @@ void RegisterElementwiseRules(Registry& registry) {
             "Cosh",      "Elu",      "Erf",      "Exp",   "Expm1", "Gelu",   "HardSigmoid",    "HardSwish",
             "LeakyRelu", "Log",      "Log1p",    "Mish",  "Selu",  "Shrink", "Sigmoid",        "Sin",
             "Sinh",      "Softplus", "Softsign", "Swish", "Tan",   "Tanh",   "ThresholdedRelu"},
-           Since{1}, SameAsInput);
-  onnx.add({"IsInf", "IsNaN"}, Since{1}, Predicate);
-  onnx.add("Abs", Since{1}, Unary<&Elements::abs>);
-  onnx.add("BitwiseNot", Since{18}, Unary<&Elements::bits_not>);
-  onnx.add("Ceil", Since{1}, Unary<&Elements::ceil>);
-  onnx.add("Floor", Since{1}, Unary<&Elements::floor>);
-  onnx.add("Neg", Since{1}, Unary<&Elements::negate>);
-  onnx.add("Not", Since{1}, Unary<&Elements::invert>);
-  onnx.add("Reciprocal", Since{1}, Unary<&Elements::reciprocal>);
-  onnx.add("Relu", Since{1}, Unary<&Elements::relu>);
-  onnx.add("Round", Since{11}, Unary<&Elements::round>);
-  onnx.add("Sign", Since{9}, Unary<&Elements::sign>);
-  onnx.add("Sqrt", Since{1}, Unary<&Elements::sqrt>);
+           Since{1}, SameAsInput, Cost::kInPlace);
+  onnx.add({"IsInf", "IsNaN"}, Since{1}, Predicate, Cost::kInPlace);
+  onnx.add("Abs", Since{1}, Unary<&Elements::abs>, Cost::kInPlace);
+  onnx.add("BitwiseNot", Since{18}, Unary<&Elements::bits_not>, Cost::kInPlace);
+  onnx.add("Ceil", Since{1}, Unary<&Elements::ceil>, Cost::kInPlace);
+  onnx.add("Floor", Since{1}, Unary<&Elements::floor>, Cost::kInPlace);
+  onnx.add("Neg", Since{1}, Unary<&Elements::negate>, Cost::kInPlace);
+  onnx.add("Not", Since{1}, Unary<&Elements::invert>, Cost::kInPlace);
+  onnx.add("Reciprocal", Since{1}, Unary<&Elements::reciprocal>, Cost::kInPlace);
+  onnx.add("Relu", Since{1}, Unary<&Elements::relu>, Cost::kInPlace);
+  onnx.add("Round", Since{11}, Unary<&Elements::round>, Cost::kInPlace);
+  onnx.add("Sign", Since{9}, Unary<&Elements::sign>, Cost::kInPlace);
+  onnx.add("Sqrt", Since{1}, Unary<&Elements::sqrt>, Cost::kInPlace);
 
   // Before opset 7 the result has the shape of the first operand.
-  onnx.add({"Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "Mean", "PRelu"}, Since{1}, SameAsInput);
-  onnx.add({"And", "Or", "Xor", "Equal", "Less", "Greater"}, Since{1}, Predicate);
-  onnx.add("Add", Since{7}, Arithmetic<&Elements::add>);
-  onnx.add("Sub", Since{7}, Arithmetic<&Elements::sub>);
-  onnx.add("Mul", Since{7}, Arithmetic<&Elements::mul>);
-  onnx.add("Div", Since{7}, Arithmetic<&Elements::div>);
-  onnx.add("Max", Since{8}, Arithmetic<&Elements::max>);
-  onnx.add("Min", Since{8}, Arithmetic<&Elements::min>);
-  onnx.add("Sum", Since{8}, Arithmetic<&Elements::add>);
-  onnx.add("Mean", Since{8}, Mean);
-  onnx.add("BitShift", Since{11}, BitShift);
-  onnx.add("BitwiseAnd", Since{18}, Arithmetic<&Elements::bits_and>);
-  onnx.add("BitwiseOr", Since{18}, Arithmetic<&Elements::bits_or>);
-  onnx.add("BitwiseXor", Since{18}, Arithmetic<&Elements::bits_xor>);
-  onnx.add("Mod", Since{10}, ModRule);
-  onnx.add("Pow", Since{7}, Pow);
-  onnx.add("And", Since{7}, Comparison<&Elements::both>);
-  onnx.add("Or", Since{7}, Comparison<&Elements::either>);
-  onnx.add("Xor", Since{7}, Comparison<&Elements::differ>);
-  onnx.add("Equal", Since{7}, Comparison<&Elements::equal>);
-  onnx.add("Less", Since{7}, Comparison<&Elements::less>);
-  onnx.add("Greater", Since{7}, Comparison<&Elements::greater>);
-  onnx.add("LessOrEqual", Since{12}, Comparison<&Elements::less_or_equal>);
-  onnx.add("GreaterOrEqual", Since{12}, Comparison<&Elements::greater_or_equal>);
-  onnx.add("Where", Since{9}, Where);
-  onnx.add("Clip", Since{1}, Clip);
-  onnx.add("PRelu", Since{7}, PRelu);
+  onnx.add({"Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "Mean", "PRelu"}, Since{1}, SameAsInput,
+           Cost::kInPlace);
+  onnx.add({"And", "Or", "Xor", "Equal", "Less", "Greater"}, Since{1}, Predicate, Cost::kInPlace);
+  onnx.add("Add", Since{7}, Arithmetic<&Elements::add>, Cost::kInPlace);
+  onnx.add("Sub", Since{7}, Arithmetic<&Elements::sub>, Cost::kInPlace);
+  onnx.add("Mul", Since{7}, Arithmetic<&Elements::mul>, Cost::kInPlace);
+  onnx.add("Div", Since{7}, Arithmetic<&Elements::div>, Cost::kInPlace);
+  onnx.add("Max", Since{8}, Arithmetic<&Elements::max>, Cost::kInPlace);
+  onnx.add("Min", Since{8}, Arithmetic<&Elements::min>, Cost::kInPlace);
+  onnx.add("Sum", Since{8}, Arithmetic<&Elements::add>, Cost::kInPlace);
+  onnx.add("Mean", Since{8}, Mean, Cost::kInPlace);
+  onnx.add("BitShift", Since{11}, BitShift, Cost::kInPlace);
+  onnx.add("BitwiseAnd", Since{18}, Arithmetic<&Elements::bits_and>, Cost::kInPlace);
+  onnx.add("BitwiseOr", Since{18}, Arithmetic<&Elements::bits_or>, Cost::kInPlace);
+  onnx.add("BitwiseXor", Since{18}, Arithmetic<&Elements::bits_xor>, Cost::kInPlace);
+  onnx.add("Mod", Since{10}, ModRule, Cost::kInPlace);
+  onnx.add("Pow", Since{7}, Pow, Cost::kInPlace);
+  onnx.add("And", Since{7}, Comparison<&Elements::both>, Cost::kInPlace);
+  onnx.add("Or", Since{7}, Comparison<&Elements::either>, Cost::kInPlace);
+  onnx.add("Xor", Since{7}, Comparison<&Elements::differ>, Cost::kInPlace);
+  onnx.add("Equal", Since{7}, Comparison<&Elements::equal>, Cost::kInPlace);
+  onnx.add("Less", Since{7}, Comparison<&Elements::less>, Cost::kInPlace);
+  onnx.add("Greater", Since{7}, Comparison<&Elements::greater>, Cost::kInPlace);
+  onnx.add("LessOrEqual", Since{12}, Comparison<&Elements::less_or_equal>, Cost::kInPlace);
+  onnx.add("GreaterOrEqual", Since{12}, Comparison<&Elements::greater_or_equal>, Cost::kInPlace);
+  onnx.add("Where", Since{9}, Where, Cost::kInPlace);
+  onnx.add("Clip", Since{1}, Clip, Cost::kInPlace);
+  onnx.add("PRelu", Since{7}, PRelu, Cost::kInPlace);
 
-  onnx.add("Cast", Since{1}, CastByName);
-  onnx.add("Cast", Since{6}, Cast);
-  onnx.add("CastLike", Since{15}, CastLike);
-  onnx.add("Identity", Since{1}, Identity);
-  onnx.add("Dropout", Since{1}, Dropout);
+  onnx.add("Cast", Since{1}, CastByName, Cost::kInPlace);
+  onnx.add("Cast", Since{6}, Cast, Cost::kInPlace);
+  onnx.add("CastLike", Since{15}, CastLike, Cost::kInPlace);
+  onnx.add("Identity", Since{1}, Identity, Cost::kView);
+  onnx.add("Dropout", Since{1}, Dropout, Cost::kView);
 }
 
 }  // namespace onnx_light::core

@@ -1,6 +1,7 @@
 // Matrix products.
 
 #include <array>
+#include <bitset>
 
 #include "rules/common.h"
 #include "rules/elements.h"
@@ -30,8 +31,15 @@ void MatMul(OpContext& op) {
   });
 }
 
-void MatMulInteger(OpContext& op) { Multiply(op, op.input(1), DType::kInt32); }
-void QLinearMatMul(OpContext& op) { Multiply(op, op.input(3), op.input(7).dtype()); }
+void MatMulInteger(OpContext& op) {
+  op.has_scales({2, 3});
+  Multiply(op, op.input(1), DType::kInt32);
+}
+
+void QLinearMatMul(OpContext& op) {
+  op.has_scales({1, 2, 4, 5, 6, 7});
+  Multiply(op, op.input(3), op.input(7).dtype());
+}
 
 void Gemm(OpContext& op) {
   Output y = op.output(0, op.input(0).dtype());
@@ -85,6 +93,34 @@ struct Subscript {
   bool has_ellipsis;
 };
 
+struct Letter {
+  Dim size = 1;
+  int uses = 0;
+};
+using Letters = std::array<Letter, 128>;
+using LetterSet = std::bitset<128>;
+// Stands for all the axes of the ellipsis.
+constexpr size_t kEllipsis = '.';
+
+// The operands are taken from left to right, each with the result so far. As in torch, that is a matrix
+// product only if the two share a letter that then goes, and a letter of just one is summed beforehand.
+void CountContractions(OpContext& op, const Letters& letters, const std::vector<LetterSet>& operands,
+                       LetterSet result) {
+  std::vector<LetterSet> needed_after(operands.size(), result);
+  for (size_t i = operands.size() - 1; i > 0; --i) needed_after[i - 1] = needed_after[i] | operands[i];
+  op.count_macs({0});
+  LetterSet so_far = operands[0];
+  for (size_t i = 1; i < operands.size(); ++i) {
+    const LetterSet summed = so_far & operands[i] & ~needed_after[i];
+    so_far = (so_far | operands[i]) & needed_after[i];
+    Dims factors;
+    for (size_t c = 0; c < letters.size(); ++c) {
+      if (summed[c] || so_far[c]) factors.push_back(letters[c].size);
+    }
+    if (summed.any()) op.count_macs(factors);
+  }
+}
+
 void Einsum(OpContext& op) {
   Output y = op.output(0, op.input(0).dtype());
   std::string equation(op.text("equation"));
@@ -94,11 +130,8 @@ void Einsum(OpContext& op) {
   op.require(std::count(operands.begin(), operands.end(), ',') + 1 == op.input_count(),
              "the equation does not have one term for each input");
 
-  struct Letter {
-    Dim size = 1;
-    int uses = 0;
-  };
-  std::array<Letter, 128> letters;
+  Letters letters;
+  std::vector<LetterSet> used(static_cast<size_t>(op.input_count()));
   Dims batch;
   bool knows_batch = true;
   for (int64_t input = 0; input < op.input_count(); ++input) {
@@ -110,9 +143,12 @@ void Einsum(OpContext& op) {
     const auto count = static_cast<int64_t>(named.size());
     const auto leading = static_cast<int64_t>(term.before.size());
     term.has_ellipsis ? op.require_min_rank(x, count, "an operand") : op.require_rank(x, count, "an operand");
+    LetterSet& own = used[static_cast<size_t>(input)].set(kEllipsis, x.rank() > count);
     for (int64_t i = 0; i < count; ++i) {
-      Letter& letter = letters[static_cast<uint8_t>(named[static_cast<size_t>(i)])];
-      letter = {op.broadcast(letter.size, x.dim(i < leading ? i : i - count)), letter.uses + 1};
+      const auto c = static_cast<uint8_t>(named[static_cast<size_t>(i)]);
+      const Dim size = x.dim(i < leading ? i : i - count);
+      letters[c] = {op.broadcast(letters[c].size, size), letters[c].uses + 1};
+      own.set(c, size != 1);
     }
     knows_batch &= x.has_rank() || !term.has_ellipsis;
     batch = op.broadcast(batch, x.shape().drop_front(leading).drop_back(count - leading));
@@ -136,16 +172,23 @@ void Einsum(OpContext& op) {
   if (term.has_ellipsis) shape.append(batch);
   append(term.after);
   y.set_shape(shape);
+
+  if (!op.workspace().collects_requirements) return;
+  letters[kEllipsis].size = knows_batch ? Product(batch) : Dim::Unknown();
+  LetterSet kept;
+  for (const char c : result) kept.set(static_cast<uint8_t>(c));
+  CountContractions(op, letters, used, kept);
 }
 
 }  // namespace
 
 Dims MatMulShape(OpContext& op, Shape a, Shape b) {
   op.require(!a.empty() && !b.empty(), "operands cannot be scalars");
-  op.unify(a[-1], b.size() == 1 ? b[0] : b[-2], "the inner dimensions");
+  const Dim inner = op.unify(a[-1], b.size() == 1 ? b[0] : b[-2], "the inner dimensions");
   Dims shape = op.broadcast(a.drop_back(2), b.drop_back(2));
   if (a.size() > 1) shape.push_back(a[-2]);
   if (b.size() > 1) shape.push_back(b[-1]);
+  op.count_macs(shape, {inner});
   return shape;
 }
 
@@ -154,19 +197,20 @@ Dims GemmShape(OpContext& op, const Value& a, const Value& b) {
   op.require_rank(b, 2, "B");
   const int64_t a_inner = op.integer("transA", 0) != 0 ? 0 : 1;
   const int64_t b_inner = op.integer("transB", 0) != 0 ? 1 : 0;
-  op.unify(a.dim(a_inner), b.dim(b_inner), "the inner dimensions");
+  const Dim inner = op.unify(a.dim(a_inner), b.dim(b_inner), "the inner dimensions");
+  op.count_macs({a.dim(1 - a_inner), inner, b.dim(1 - b_inner)});
   return {a.dim(1 - a_inner), b.dim(1 - b_inner)};
 }
 
 void RegisterLinearAlgebraRules(Registry& registry) {
   auto onnx = registry.domain("");
-  onnx.add("MatMul", Since{1}, MatMul);
-  onnx.add("MatMulInteger", Since{10}, MatMulInteger);
-  onnx.add("QLinearMatMul", Since{10}, QLinearMatMul);
-  onnx.add("Gemm", Since{1}, Gemm);
-  onnx.add("Gemm", Since{29}, BatchedGemm);
+  onnx.add("MatMul", Since{1}, MatMul, Cost::kProducts);
+  onnx.add("MatMulInteger", Since{10}, MatMulInteger, Cost::kProducts);
+  onnx.add("QLinearMatMul", Since{10}, QLinearMatMul, Cost::kProducts);
+  onnx.add("Gemm", Since{1}, Gemm, Cost::kProducts);
+  onnx.add("Gemm", Since{29}, BatchedGemm, Cost::kProducts);
   onnx.add("Det", Since{11}, Det);
-  onnx.add("Einsum", Since{12}, Einsum);
+  onnx.add("Einsum", Since{12}, Einsum, Cost::kProducts);
 }
 
 }  // namespace onnx_light::core

@@ -5,14 +5,6 @@
 namespace onnx_light::core {
 namespace {
 
-// 0 for a string, and for a type that is unknown or newer than this list.
-int64_t BitWidth(DType dtype) {
-  constexpr uint8_t kWidths[] = {0,   32, 8, 8, 16, 16, 32, 64, 0, 8, 16, 64, 32, 64, 64,
-                                 128, 16, 8, 8, 8,  8,  4,  4,  4, 8, 2,  2,  6,  6};
-  const auto number = static_cast<size_t>(dtype);
-  return number < std::size(kWidths) ? kWidths[number] : 0;
-}
-
 void BitCast(OpContext& op) {
   const DType from = op.input(0).dtype();
   const DType to = op.dtype("to", DType::kUndefined);
@@ -69,6 +61,7 @@ void Unpack(OpContext& op) {
   op.require(!op.proves_unequal(words, length), count, " codes take ", words, " words, not ", length);
   length = count.is_known() && words == count ? op.unify(length, count, "the words and the codes") : count;
   y.set_shape(shape);
+  op.count_parameters(0, {y.value().size()});
 }
 
 struct BlockFormat {
@@ -92,6 +85,7 @@ void DequantizePacked(OpContext& op) {
   op.require(!shape.empty(), "shape cannot be empty");
   y.set_shape(shape);
   op.require_rank(op.input(0), 1, "the input");
+  op.count_parameters(0, {y.value().size()});
   // A format that is newer than the list still has this shape.
   for (const BlockFormat& format : kBlockFormats) {
     if (format.name != op.text("format")) continue;
@@ -104,7 +98,7 @@ void DequantizePacked(OpContext& op) {
 
 void RegisterPackingRules(Registry& registry) {
   auto onnx = registry.domain("");
-  onnx.add("BitCast", Since{26}, BitCast);
+  onnx.add("BitCast", Since{26}, BitCast, Cost::kView);
   onnx.add("DequantizePacked", Since{29}, DequantizePacked);
   onnx.add("Pack", Since{29}, Pack);
   onnx.add("Unpack", Since{29}, Unpack);

@@ -5,7 +5,14 @@
 namespace onnx_light::core {
 namespace {
 
-void DequantizeToFloat(OpContext& op) { op.output_like(0, op.input(0), DType::kFloat); }
+void Dequantize(OpContext& op, DType dtype) {
+  op.output_like(0, op.input(0), dtype);
+  op.has_scales({1, 2});
+  // Elsewhere, integers of this width are indices.
+  if (op.input(0).dtype() == DType::kInt32) op.count_parameters(0, {op.input(0).size()});
+}
+
+void DequantizeToFloat(OpContext& op) { Dequantize(op, DType::kFloat); }
 
 void DynamicQuantizeLinear(OpContext& op) {
   op.output_like(0, op.input(0), DType::kUint8);
@@ -19,13 +26,12 @@ void QuantizeLinear(OpContext& op) {
   const DType zero_point = op.input(2).dtype();
   const DType dtype = op.dtype("output_dtype", op.has_input(2) ? zero_point : DType::kUint8);
   op.output_like(0, op.input(0), dtype);
+  op.has_scales({1, 2});
   op.require(zero_point == DType::kUndefined || zero_point == dtype, "output_dtype is ", dtype,
              ", but the zero point is ", zero_point);
 }
 
-void DequantizeLinear(OpContext& op) {
-  op.output_like(0, op.input(0), op.dtype("output_dtype", op.input(1).dtype()));
-}
+void DequantizeLinear(OpContext& op) { Dequantize(op, op.dtype("output_dtype", op.input(1).dtype())); }
 
 void RegisterQuantizationRules(Registry& registry) {
   auto onnx = registry.domain("");

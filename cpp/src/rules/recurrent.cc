@@ -11,7 +11,7 @@ Dim DirectionCount(OpContext& op) {
   return direction == "forward" || direction == "reverse" ? 1 : Dim::Unknown();
 }
 
-// They differ in their number of gates, which the outputs do not show.
+template <int64_t Gates>
 void Recurrent(OpContext& op) {
   const DType dtype = op.input(0).dtype();
   for (int64_t i = 0; i < op.output_count(); ++i) op.output(i, dtype);
@@ -31,6 +31,7 @@ void Recurrent(OpContext& op) {
   UnifyShape(op, op.input(4), {&batch}, "sequence_lens");
   UnifyShape(op, op.input(5), in_layout(&directions, &hidden), "initial_h");
   UnifyShape(op, op.input(6), in_layout(&directions, &hidden), "initial_c");
+  op.count_macs({steps, batch, directions, Gates, hidden, features + hidden});
 
   op.output(0, dtype).set_shape(is_batch_first ? Dims{batch, steps, directions, hidden}
                                                : Dims{steps, directions, batch, hidden});
@@ -41,7 +42,10 @@ void Recurrent(OpContext& op) {
 }  // namespace
 
 void RegisterRecurrentRules(Registry& registry) {
-  registry.domain("").add({"GRU", "LSTM", "RNN"}, Since{1}, Recurrent);
+  auto onnx = registry.domain("");
+  onnx.add("GRU", Since{1}, Recurrent<3>, Cost::kProducts);
+  onnx.add("LSTM", Since{1}, Recurrent<4>, Cost::kProducts);
+  onnx.add("RNN", Since{1}, Recurrent<1>, Cost::kProducts);
 }
 
 }  // namespace onnx_light::core

@@ -30,7 +30,7 @@ bool Precedes(const Registry::Entry& a, const Registry::Entry& b) {
 Registry::Entry EntryFor(Registration registration) {
   registration.domain = std::string(proto::CanonicalDomain(registration.domain));
   const auto user = std::make_shared<const Registration>(std::move(registration));
-  return {user->domain, user->op_type, user->since, nullptr, user};
+  return {user->domain, user->op_type, user->since, nullptr, Cost::kProducts, user};
 }
 
 struct ProcessRules {
@@ -45,12 +45,13 @@ struct ProcessRules {
 
 }  // namespace
 
-void Registry::Domain::add(std::string_view op_type, Since since, Rule rule) {
-  registry_.entries_.push_back({name_, op_type, since.opset, rule});
+void Registry::Domain::add(std::string_view op_type, Since since, Rule rule, Cost cost) {
+  registry_.entries_.push_back({name_, op_type, since.opset, rule, cost});
 }
 
-void Registry::Domain::add(std::initializer_list<std::string_view> op_types, Since since, Rule rule) {
-  for (const std::string_view op_type : op_types) add(op_type, since, rule);
+void Registry::Domain::add(std::initializer_list<std::string_view> op_types, Since since, Rule rule,
+                           Cost cost) {
+  for (const std::string_view op_type : op_types) add(op_type, since, rule, cost);
 }
 
 Registry::Registry() {
@@ -152,7 +153,7 @@ Registry::Match Registry::find(std::string_view domain, std::string_view op_type
   const Entry* entry = op ? Newest(op->rules, opset) : nullptr;
   if (!entry) return {};
   return entry->user ? Match{nullptr, nullptr, &entry->user->rule}
-                     : Match{entry->rule, Newest(op->schemas, opset)};
+                     : Match{entry->rule, Newest(op->schemas, opset), nullptr, entry->cost};
 }
 
 }  // namespace onnx_light::core

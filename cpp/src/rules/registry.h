@@ -17,6 +17,14 @@ struct Since {
   int64_t opset;
 };
 
+// What an operator costs.
+enum class Cost : uint8_t {
+  kOutputs,   // the memory of its outputs
+  kView,      // nothing: output 0 is input 0 in another shape
+  kInPlace,   // output 0 can overwrite an input of its size that nothing else reads
+  kProducts,  // also the multiply-adds that its rule counts; if it counts none, they are not known
+};
+
 // A rule from outside the library. An InferenceError that it throws makes the node a bad one; any
 // other exception ends the inference.
 using UserRule = std::function<void(OpContext&)>;
@@ -37,14 +45,16 @@ class Registry {
     std::string_view op_type;
     int64_t since;
     Rule rule;
+    Cost cost;
     std::shared_ptr<const Registration> user = nullptr;  // in place of `rule`
   };
 
   class Domain {
    public:
     Domain(Registry& registry, std::string_view name) : registry_(registry), name_(name) {}
-    void add(std::string_view op_type, Since since, Rule rule);
-    void add(std::initializer_list<std::string_view> op_types, Since since, Rule rule);
+    void add(std::string_view op_type, Since since, Rule rule, Cost cost = Cost::kOutputs);
+    void add(std::initializer_list<std::string_view> op_types, Since since, Rule rule,
+             Cost cost = Cost::kOutputs);
 
    private:
     Registry& registry_;
@@ -55,6 +65,7 @@ class Registry {
     Rule rule = nullptr;
     const Schema* schema = nullptr;
     const UserRule* user_rule = nullptr;
+    Cost cost = Cost::kProducts;
   };
 
   static const Registry& Builtin();

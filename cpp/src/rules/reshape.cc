@@ -179,10 +179,10 @@ void Unsqueeze(OpContext& op) {
 
 void RegisterReshapeRules(Registry& registry) {
   auto onnx = registry.domain("");
-  onnx.add("Reshape", Since{1}, Reshape);
-  onnx.add("Flatten", Since{1}, Flatten);
-  onnx.add("Squeeze", Since{1}, Squeeze);
-  onnx.add("Unsqueeze", Since{1}, Unsqueeze);
+  onnx.add("Reshape", Since{1}, Reshape, Cost::kView);
+  onnx.add("Flatten", Since{1}, Flatten, Cost::kView);
+  onnx.add("Squeeze", Since{1}, Squeeze, Cost::kView);
+  onnx.add("Unsqueeze", Since{1}, Unsqueeze, Cost::kView);
 }
 
 }  // namespace onnx_light::core

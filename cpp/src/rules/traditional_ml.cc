@@ -265,11 +265,17 @@ void Then(OpContext& op) {
   kAddition(op);
 }
 
+// Each sample meets each coefficient, and each element of the support vectors.
+void CountCoefficients(OpContext& op) {
+  op.count_macs({Rows(op.input(0)), op.list_size("coefficients") + op.list_size("support_vectors")});
+}
+
 struct MlOperator {
   std::string_view op_type;
   int64_t since;
   Rule documented;
   Rule in_model = documented;
+  Cost cost = Cost::kOutputs;
 };
 
 constexpr MlOperator kOperators[] = {
@@ -281,12 +287,12 @@ constexpr MlOperator kOperators[] = {
     {"FeatureVectorizer", 1, FeatureVectorizer},
     {"Imputer", 1, SameAsInput},
     {"LabelEncoder", 2, LabelEncoder, Then<LabelEncoder, CheckEncoderTable>},
-    {"LinearClassifier", 1, LinearClassifier},
-    {"LinearRegressor", 1, LinearRegressor},
+    {"LinearClassifier", 1, LinearClassifier, Then<LinearClassifier, CountCoefficients>, Cost::kProducts},
+    {"LinearRegressor", 1, LinearRegressor, Then<LinearRegressor, CountCoefficients>, Cost::kProducts},
     {"Normalizer", 1, FloatLikeInput},
     {"OneHotEncoder", 1, OneHotEncoder},
-    {"SVMClassifier", 1, SVMClassifier},
-    {"SVMRegressor", 1, SVMRegressor},
+    {"SVMClassifier", 1, SVMClassifier, Then<SVMClassifier, CountCoefficients>, Cost::kProducts},
+    {"SVMRegressor", 1, SVMRegressor, Then<SVMRegressor, CountCoefficients>, Cost::kProducts},
     {"Scaler", 1, FloatLikeInput},
     {"TreeEnsemble", 5, TreeEnsemble, Then<TreeEnsemble, CheckTreeTables>},
     {"TreeEnsembleClassifier", 1, TreeEnsembleClassifier},
@@ -305,7 +311,7 @@ Rule DocumentedMlRule(std::string_view op_type) {
 
 void RegisterTraditionalMlRules(Registry& registry) {
   auto ml = registry.domain(kMlDomain);
-  for (const MlOperator& op : kOperators) ml.add(op.op_type, Since{op.since}, op.in_model);
+  for (const MlOperator& op : kOperators) ml.add(op.op_type, Since{op.since}, op.in_model, op.cost);
   ml.add("LabelEncoder", Since{1}, CategoryMapper);
 }
 

@@ -55,7 +55,7 @@ void RegisterTrainingRules(Registry& registry) {
   auto training = registry.domain("ai.onnx.preview.training");
   training.add({"Adagrad", "Momentum"}, Since{1}, Optimizer<1>);
   training.add("Adam", Since{1}, Optimizer<2>);
-  training.add("Gradient", Since{1}, Gradient);
+  training.add("Gradient", Since{1}, Gradient, Cost::kProducts);
 }
 
 }  // namespace onnx_light::core

@@ -35,10 +35,7 @@ void ForEachLive(const Graph& graph, const std::function<void(Node&)>& use) {
 }  // namespace
 
 const proto::Attribute* Node::attribute(std::string_view attribute_name) const {
-  for (const proto::Attribute& given : message->attributes) {
-    if (given.name == attribute_name) return &given;
-  }
-  return nullptr;
+  return message->attribute(attribute_name);
 }
 
 bool Node::is_pure() const {

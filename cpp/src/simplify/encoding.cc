@@ -26,10 +26,9 @@ std::string Attribute(std::string_view name, proto::AttributeType type, WriteVal
 }  // namespace
 
 int64_t ByteWidth(DType dtype) {
-  if (dtype == DType::kBool || dtype == DType::kInt8 || dtype == DType::kUint8) return 1;
-  if (dtype == DType::kInt16 || dtype == DType::kUint16 || dtype == DType::kFloat16) return 2;
-  if (dtype == DType::kInt32 || dtype == DType::kUint32 || dtype == DType::kFloat) return 4;
-  return dtype == DType::kInt64 || dtype == DType::kUint64 || dtype == DType::kDouble ? 8 : 0;
+  const bool is_plain =
+      dtype == DType::kBool || IsInteger(dtype) || IsWideFloat(dtype) || dtype == DType::kFloat16;
+  return is_plain ? BitWidth(dtype) / 8 : 0;
 }
 
 std::string EncodeTensor(DType dtype, Span<int64_t> shape, Span<Dim> elements) {

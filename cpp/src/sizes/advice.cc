@@ -19,7 +19,33 @@ std::vector<int64_t> Samples(const SizeSet& set) {
   return sizes;
 }
 
+// By variable: `batch` for a dim that comes first in an input, and `other` for the rest.
+std::vector<int64_t> ByRole(Solver& solver, int64_t batch, int64_t other) {
+  std::vector<int64_t> sizes(solver.box_of({}).size(), other);
+  for (const Slot* input : InputsOf(solver.analysis().main())) {
+    const Atom* first = input->value.rank() > 1 ? AsSymbol(input->value.dim(0)) : nullptr;
+    if (first) sizes[VariableOf(first)] = batch;
+  }
+  return sizes;
+}
+
 }  // namespace
+
+Sizes UsualSizes(Solver& solver, const Sizes& given) {
+  std::optional<Sizes> found;
+  for (int64_t wish = 256; !found && wish > 0; wish /= 8)
+    found = solver.pick(solver.box_of(given), ByRole(solver, 1, wish));
+  Sizes sizes = found.value_or(given);
+  // A mask may have a length of 1 and be stretched, but usually has the whole length.
+  const std::vector<int64_t> is_long = ByRole(solver, 0, 1);
+  for (const Atom* dim : found ? solver.dims() : std::vector<const Atom*>()) {
+    const std::string name(dim->name);
+    if (sizes[name] == 1 && is_long[VariableOf(dim)] != 0 && given.count(name) == 0)
+      sizes[name] = solver.legal(name, sizes).set.max().value_or(1);
+  }
+  for (const auto& [name, size] : given) sizes[name] = size;
+  return sizes;
+}
 
 std::vector<Sizes> TestSizes(Solver& solver, int count, bool are_equal) {
   const Box free = solver.box_of({});
@@ -50,14 +76,10 @@ std::vector<Sizes> ProfileSizes(Solver& solver) {
   constexpr int64_t kLargestBatch = 8;
   constexpr int64_t kLargestOther = 1024;
   Box box = solver.box_of({});
-  std::vector<int64_t> tops(box.size(), kLargestOther);
+  std::vector<int64_t> tops = ByRole(solver, kLargestBatch, kLargestOther);
   const std::optional<Sizes> least = solver.pick(box, std::vector<int64_t>(box.size()));
   if (!least) return {};
   const auto size_in = [](const Sizes& sizes, const Atom* dim) { return sizes.at(std::string(dim->name)); };
-  for (const Slot* input : InputsOf(solver.analysis().main())) {
-    const Atom* first = input->value.rank() > 1 ? AsSymbol(input->value.dim(0)) : nullptr;
-    if (first) tops[VariableOf(first)] = kLargestBatch;
-  }
   int64_t cap = 1;
   for (const Atom* dim : solver.dims()) {
     box[VariableOf(dim)].lo = size_in(*least, dim);

@@ -18,4 +18,7 @@ std::vector<Sizes> ProfileSizes(Solver& solver);
 // The indices of the requirements on several dims that say more than each dim's legal sizes do.
 std::vector<size_t> Ties(Solver& solver);
 
+// `given`, and if those are legal, sizes for all other dims: near 1 for a batch, and near 256 for the rest.
+Sizes UsualSizes(Solver& solver, const Sizes& given);
+
 }  // namespace onnx_light::core

@@ -52,10 +52,9 @@ class Finder {
     const Slot* x = graph.operand(step, 0);
     const Slot* starts = graph.operand(step, 1);
     if (!x || (starts && !IsZeros(starts->value))) return;
-    for (const proto::Attribute& given : step.node->attributes) {
-      const Ints numbers = given.name == "starts" ? given.ints() : Ints();
-      if (std::count(numbers.begin(), numbers.end(), 0) != numbers.size()) return;
-    }
+    const proto::Attribute* listed = step.node->attribute("starts");
+    const Ints numbers = listed ? listed->ints() : Ints();
+    if (std::count(numbers.begin(), numbers.end(), 0) != numbers.size()) return;
     for (int64_t axis = 0; axis < x->value.rank(); ++axis) {
       const Atom* dim = AsSymbol(x->value.dim(axis));
       const Dim kept = analysis_.simplest(graph, step.outputs()[0].value.dim(axis));

@@ -2,7 +2,6 @@
 
 #include "analysis/conditions.h"
 #include "base/printable.h"
-#include "sizes/solver.h"
 #include "symbolic/prover.h"
 
 namespace onnx_light::core {
@@ -46,6 +45,16 @@ std::string BrokenText(Analysis& analysis, const Sizes& sizes, Sizes legal) {
               PlaceText(demand));
 }
 
+// Why sizes are not legal, and which are.
+std::string RefusalText(Solver& solver, const Sizes& sizes) {
+  const std::optional<Sizes> nearest = solver.nearest(sizes);
+  const Box box = solver.box_of(nearest.value_or(sizes));
+  const Sizes legal = solver.pick(box, std::vector<int64_t>(box.size(), 1)).value_or(Sizes());
+  const std::string advice = nearest ? SizesText(solver, *nearest, sizes) : "";
+  return Text(BrokenText(solver.analysis(), sizes, legal),
+              advice.empty() ? "" : "; the nearest legal size is ", advice);
+}
+
 // The settings with a dim of its own in place of each number, which goes to `sizes`.
 Settings Freed(Settings settings, Sizes& sizes) {
   for (auto entry = settings.dims.begin(); entry != settings.dims.end();) {
@@ -83,16 +92,26 @@ void RequireLegalInputs(Analysis& analysis) {
   Sizes sizes;
   Analysis free(bytes, Freed(settings, sizes));
   Solver solver(free);
-  std::string message =
+  const std::string message =
       Text("the model cannot run at ", sizes.empty() ? "these shapes" : SizesText(solver, sizes));
   // With numbers for its dims, inference can find a fault that it has no requirement for.
-  if (solver.admits(sizes) != Search::Outcome::kNone)
-    throw std::invalid_argument(Printable(message + BrokenText(analysis, {}, {})));
-  const std::optional<Sizes> nearest = solver.nearest(sizes);
-  const Box box = solver.box_of(nearest.value_or(sizes));
-  message += BrokenText(free, sizes, solver.pick(box, std::vector<int64_t>(box.size(), 1)).value_or(Sizes()));
-  if (nearest) message += Text("; the nearest legal size is ", SizesText(solver, *nearest, sizes));
-  throw std::invalid_argument(Printable(message));
+  const bool is_admitted = solver.admits(sizes) != Search::Outcome::kNone;
+  throw std::invalid_argument(
+      Printable(message + (is_admitted ? BrokenText(analysis, {}, {}) : RefusalText(solver, sizes))));
+}
+
+void RequireLegalSizes(Solver& solver, const Sizes& sizes) {
+  Analysis& analysis = solver.analysis();
+  if (sizes.empty()) return;
+  const auto is_refused = [&](const Sizes& given) { return solver.admits(given) == Search::Outcome::kNone; };
+  const bool is_partial = sizes.size() < solver.dims().size();
+  // A model that never runs still has its cost.
+  if (analysis.violations(sizes).size() <= analysis.violations({}).size() &&
+      !(is_partial && is_refused(sizes) && !is_refused({}))) {
+    return;
+  }
+  throw std::invalid_argument(
+      Printable(Text("the model cannot run at ", SizesText(solver, sizes), RefusalText(solver, sizes))));
 }
 
 }  // namespace onnx_light::core

@@ -126,6 +126,13 @@ void ForEachAnonymousSymbol(Dim dim, const Use& use) {
   });
 }
 
+inline bool Mentions(Dim dim, const Atom& symbol) {
+  bool found = false;
+  if ((TraitsOf(dim).symbols & symbol.traits.symbols) != 0)
+    ForEachSymbol(dim, [&](const Atom& other) { found |= &other == &symbol; });
+  return found;
+}
+
 // The table of whichever is a formula.
 inline DimTable& TableOf(Dim a, Dim b = 0) { return *(a.is_formula() ? a : b).poly()->table; }
 

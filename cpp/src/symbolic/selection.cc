@@ -38,6 +38,20 @@ Dims ExtremumOperands(AtomKind kind, Dim dim) {
   return operands;
 }
 
+Dim MakeExtremum(AtomKind kind, Dims args) {
+  if (args.size() == 1) return args[0];
+  // A common offset moves out, so that max(a+1,b+1) and max(a,b)+1 are one form.
+  int64_t offset = kInt64Max;
+  for (const Dim arg : args) {
+    if (!arg.is_known()) return Dim::Unknown();
+    if (arg.is_formula()) offset = std::min(offset, arg.constant());
+  }
+  for (Dim& arg : args) arg = arg - offset;
+  if (args.contains(Dim::Unknown())) return Dim::Unknown();
+  SortArguments(args);
+  return TableOf(args[-1]).make_atom(kind, args) + offset;
+}
+
 Dim BuildExtremum(AtomKind kind, Dim a, Dim b, const Facts* facts) {
   const auto covers = [&](Dim x, Dim y) {
     return kind == AtomKind::kMax ? ProveAtMost(y, x, facts) : ProveAtMost(x, y, facts);
@@ -48,18 +62,7 @@ Dim BuildExtremum(AtomKind kind, Dim a, Dim b, const Facts* facts) {
 
   args = ExtremumOperands(kind, a);
   for (const Dim operand : ExtremumOperands(kind, b)) Keep(args, operand, covers);
-  if (args.size() == 1) return args[0];
-
-  // A common offset moves out, so that max(a+1,b+1) and max(a,b)+1 are one form.
-  int64_t offset = kInt64Max;
-  for (const Dim arg : args) {
-    if (!arg.is_known()) return Dim::Unknown();
-    if (arg.is_formula()) offset = std::min(offset, arg.constant());
-  }
-  for (Dim& arg : args) arg = arg - offset;
-  if (args.contains(Dim::Unknown())) return Dim::Unknown();
-  SortArguments(args);
-  return TableOf(a, b).make_atom(kind, args) + offset;
+  return MakeExtremum(kind, args);
 }
 
 Dim Extremum(AtomKind kind, Dim a, Dim b, const Facts* facts) {
@@ -103,6 +106,7 @@ Dim IsPositive(Dim dim, const Facts* facts) { return Min(Max(dim, 0, facts), 1, 
 
 Dim Max(Dim a, Dim b, const Facts* facts) { return Extremum(AtomKind::kMax, a, b, facts); }
 Dim Min(Dim a, Dim b, const Facts* facts) { return Extremum(AtomKind::kMin, a, b, facts); }
+Dim MaxOfDistinct(Dims operands) { return MakeExtremum(AtomKind::kMax, std::move(operands)); }
 
 Dim Broadcast(Dim a, Dim b, const Facts* facts) {
   if (a == b || b == 1) return a;

@@ -50,6 +50,7 @@ class DimTable {
   Arena& arena() { return arena_; }
   const Arena& arena() const { return arena_; }
   const Limits& limits() const { return limits_; }
+  void set_limits(Limits limits) { limits_ = limits; }
   // Whether some formula has met the limits, as opposed to an overflow or a division by zero.
   bool outgrown() const { return outgrown_; }
   Dim outgrow() {

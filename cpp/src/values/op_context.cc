@@ -236,9 +236,15 @@ Dim OpContext::new_symbol(Cause cause, bool varies, Interval bounds) {
 void OpContext::delegate(Rule rule, const Schema* schema, Span<const Value*> inputs) {
   const Call call{call_.node, schema, kInt64Max, inputs, call_.outputs, facts_};
   OpContext other(workspace_, runner_, call);
-  other.cause_ = cause_;
+  other.adopt(facts_, cause_, tallies_);
   rule(other);
-  adopt(other.facts_, other.cause_);
+  adopt(other.facts_, other.cause_, other.tallies_);
+}
+
+void OpContext::tally(const Value* weights, Shape some, std::initializer_list<Dim> more) {
+  Dims factors(some);
+  for (const Dim factor : more) factors.push_back(factor);
+  tallies_ = arena().make(Tally{weights, arena().copy(factors.span()), tallies_});
 }
 
 void OpContext::depends_on(const Value& operand) {

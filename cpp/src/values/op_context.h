@@ -31,6 +31,14 @@ class GraphRunner {
   ~GraphRunner() = default;
 };
 
+// What a rule has counted for the cost model: the product of `factors`.
+struct Tally {
+  // The input that holds this many parameters; null for multiply-adds.
+  const Value* weights;
+  Span<Dim> factors;
+  const Tally* next;
+};
+
 // A tensor that a rule is describing.
 class Output {
  public:
@@ -196,6 +204,22 @@ class OpContext {
   // Records that a formula of this node holds only while `size` is at most `most`.
   void rests_on_limit(Dim size, int64_t most) const;
 
+  // Costs, which only an analysis keeps.
+
+  // Adds the product of all these to the node's multiply-adds. An unknown one leaves the node uncounted.
+  void count_macs(Shape some, std::initializer_list<Dim> more = {}) {
+    if (workspace_.collects_requirements) tally(nullptr, some, more);
+  }
+  void count_macs(std::initializer_list<Dim> factors) { count_macs({}, factors); }
+  // For weights whose number of elements is not that of their parameters.
+  void count_parameters(int64_t input, std::initializer_list<Dim> factors) {
+    if (workspace_.collects_requirements && has_input(input)) tally(call_.inputs[input], {}, factors);
+  }
+  // The scales and zero points of a quantization are no parameters.
+  void has_scales(std::initializer_list<int64_t> inputs) {
+    for (const int64_t input : inputs) count_parameters(input, {0});
+  }
+
   // For rules with subgraphs, and for the walk.
 
   GraphRunner& runner() const { return runner_; }
@@ -203,11 +227,13 @@ class OpContext {
   Arena& arena() const { return workspace_.arena(); }
   const proto::Node& node() const { return call_.node; }
   Cause cause() const { return cause_; }
+  const Tally* tallies() const { return tallies_; }
   const Call& call() const { return call_; }
   // Goes on from what another run of the same node found.
-  void adopt(const Facts* facts, Cause cause) {
+  void adopt(const Facts* facts, Cause cause, const Tally* tallies = nullptr) {
     facts_ = facts;
     cause_ = cause;
+    tallies_ = tallies;
   }
   bool has_data_free_inputs() const {
     for (const Value* input : call_.inputs) {
@@ -222,16 +248,12 @@ class OpContext {
   [[noreturn]] static void Fail(const std::string& message);
 
   Value& slot(int64_t index) { return index < output_count() ? *call_.outputs[index] : unused_; }
-  const proto::Attribute* find(std::string_view name) const {
-    for (const proto::Attribute& attribute : call_.node.attributes) {
-      if (attribute.name == name) return &attribute;
-    }
-    return nullptr;
-  }
+  const proto::Attribute* find(std::string_view name) const { return call_.node.attribute(name); }
   const proto::Attribute* find(std::string_view name, proto::AttributeType type) const;
   const proto::Attribute& get(std::string_view name, proto::AttributeType type) const;
   const AttributeSpec& schema_default(std::string_view name, AttributeSpec::Presence presence) const;
 
+  void tally(const Value* weights, Shape some, std::initializer_list<Dim> more);
   Dim unify_distinct(Dim a, Dim b, const char* what);
   Dim broadcast_distinct(Dim a, Dim b);
   // Takes on `facts` for a requirement; false if they cannot hold.
@@ -241,6 +263,7 @@ class OpContext {
   GraphRunner& runner_;
   const Call& call_;
   const Facts* facts_;
+  const Tally* tallies_ = nullptr;
   Cause cause_ = Cause::kNoFormula;
   Value unused_;
 };

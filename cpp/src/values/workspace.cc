@@ -23,27 +23,8 @@ int64_t MostContents(DType dtype) {
 
 // The bytes of one element, or 0 for a type whose contents are not followed.
 size_t ElementSize(DType dtype) {
-  switch (dtype) {
-    case DType::kBool:
-    case DType::kInt8:
-    case DType::kUint8:
-      return 1;
-    case DType::kInt16:
-    case DType::kUint16:
-    case DType::kFloat16:
-    case DType::kBfloat16:
-      return 2;
-    case DType::kInt32:
-    case DType::kUint32:
-    case DType::kFloat:
-      return 4;
-    case DType::kInt64:
-    case DType::kUint64:
-    case DType::kDouble:
-      return 8;
-    default:
-      return 0;
-  }
+  const bool is_followed = dtype == DType::kBool || IsInteger(dtype) || IsFloat(dtype);
+  return is_followed ? static_cast<size_t>(BitWidth(dtype) / 8) : 0;
 }
 
 double HalfValue(uint16_t bits) {

@@ -51,7 +51,7 @@ using ExternalReader = std::function<std::string(const proto::Tensor&, size_t si
 struct Workspace {
   DimTable table;
   std::vector<Origin> origins;
-  // Filled only while `collects_requirements` is set, which it is not inside subgraphs.
+  // Filled only while `collects_requirements` is set, which also has the rules count their costs.
   std::vector<Requirement> requirements;
   bool collects_requirements = false;
   // Takes two symbolic dims that meet in a broadcast to be equal.

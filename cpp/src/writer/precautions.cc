@@ -116,13 +116,9 @@ class Finder {
 
   // Where its output is spelt like its input, onnxruntime runs it in place, and then loses the signs.
   void guard_normalizer(const Scope& scope, const Step& step) {
-    const auto is_l2 = [](const proto::Attribute& given) {
-      return given.name == "norm" && given.payload == "L2";
-    };
-    const Span<proto::Attribute> attributes = step.node->attributes;
+    const proto::Attribute* norm = step.node->attribute("norm");
     const Slot* input = scope.operand(step, 0);
-    if (input && input->source == Slot::kComputed &&
-        std::any_of(attributes.begin(), attributes.end(), is_l2)) {
+    if (input && input->source == Slot::kComputed && norm && norm->payload == "L2") {
       for (const Slot& output : step.outputs()) respell(scope, output);
     }
   }

@@ -2,6 +2,8 @@
 
 #include "analysis/causes.h"
 #include "analysis/conditions.h"
+#include "cost/fitting.h"
+#include "cost/report.h"
 #include "fuzz.h"
 #include "sizes/advice.h"
 #include "sizes/baked.h"
@@ -37,6 +39,15 @@ void Query(std::string_view model, const Settings& settings, fuzz::Random& rando
   Ties(solver);
   ProfileSizes(solver);
   TestSizes(solver, 2);
+  try {
+    const CostReport cost(solver, random.one_in(2) ? UsualSizes(solver, {}) : Sizes(), random.one_in(2));
+    cost.nodes();
+    for (const Moment* peak : cost.peaks) cost.alive_at(*peak);
+    if (!sizes.empty())
+      LargestFitting(solver, sizes.begin()->first, std::max<int64_t>(random.number(), 0), sizes, true);
+  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch)
+    // The sizes are not legal, or do not settle the peak.
+  }
 }
 
 std::string Annotated(std::string_view model, const Settings& settings) {

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from . import _files
 from ._core import Settings
 from ._core import analysis as core
+from ._cost import Cost
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 Shape = tuple[int | str | None, ...]
 Contents = tuple[int | float | str | None, ...]
+
+_MOST_SHOWN = 4
 
 
 class Requirement(NamedTuple):
@@ -141,6 +144,23 @@ class GraphAnalysis:
         """Where and why the value's open dims arose, a line for each cause; empty if it has none."""
         return "\n".join(self._graph.explain(name))
 
+    def __repr__(self) -> str:
+        def listed(names: list[str]) -> str:
+            texts = [f"{name}: {self.value(name).text}" for name in names[:_MOST_SHOWN]]
+            return ", ".join(texts + [f"and {len(names) - _MOST_SHOWN} more"] * (len(names) > _MOST_SHOWN))
+
+        title = f"{type(self).__name__} {self.path}".rstrip()
+        return f"<{title} ({listed(self.inputs)}) -> ({listed(self.outputs)}), {len(self.names)} values>"
+
+    def _repr_html_(self) -> str:
+        from ._notebook import table
+
+        sides = ("input", self.inputs), ("output", self.outputs)
+        return table(
+            ("", "Name", "Type"),
+            [(side, name, self.value(name).text) for side, names in sides for name in names],
+        )
+
 
 class Analysis(GraphAnalysis):
     """A whole model. As a graph it is the main one, and also finds an inner value whose name is unique."""
@@ -189,6 +209,31 @@ class Analysis(GraphAnalysis):
     @cached_property
     def baked_sizes(self) -> list[BakedSize]:
         return [BakedSize(*fields) for fields in self._native.baked_sizes()]
+
+    def _repr_html_(self) -> str:
+        from ._notebook import table
+
+        legal = [(dim, self.legal_sizes(dim)) for dim in self.input_dims]
+        causes = [(cause, len(cause.values)) for cause in self.causes]
+        sections = (("Dim", "Legal sizes"), legal), (("Open dims", "Values"), causes)
+        return super()._repr_html_() + "".join(table(header, rows) for header, rows in sections if rows)
+
+    def cost(self, sizes: Mapping[str, int] | None = None, reuse: bool = True) -> Cost:
+        """Operations and memory. With `reuse`, views and elementwise operators share their input's memory."""
+        return Cost(core.Cost(self._native, _integers(sizes or {}), reuse))
+
+    def largest(
+        self, dim: str, memory: int | str, sizes: Mapping[str, int] | None = None, reuse: bool = True
+    ) -> int | None:
+        """The largest legal size at which the weights and the peak fit, or None.
+
+        `memory` is a number of bytes, or text such as `8GiB`.
+        Raises ValueError if `sizes` do not settle the peak, or if every size fits.
+        """
+        from ._units import parse_bytes
+
+        limit = parse_bytes(memory) if isinstance(memory, str) else int(memory)
+        return self._native.largest(dim, min(limit, 2**62), _integers(sizes or {}), reuse)
 
     @cached_property
     def causes(self) -> list[Cause]:

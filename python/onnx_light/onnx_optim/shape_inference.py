@@ -13,17 +13,20 @@ from ._analysis import Analysis, GraphAnalysis, analyze
 from ._context import OptimTensor, ShapesContext, TensorType
 from ._core import Dim, Settings
 from ._core import shape_inference as _core
+from ._cost import Cost, NodeCost
 from ._fragments import infer_function_output_types, infer_node_outputs
 from ._rules import RuleContext, RuleInput, register_rule, unregister_rule
 
 __all__ = [
     "Analysis",
+    "Cost",
     "Dim",
     "GraphAnalysis",
     "GraphInferencer",
     "InferenceContext",
     "InferenceError",
     "InvalidModelFile",
+    "NodeCost",
     "OptimTensor",
     "RuleContext",
     "RuleInput",

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <variant>
 
+#include "onnx_light/onnx_optim/cost.h"
 #include "onnx_light/onnx_optim/shape_inference.h"
 #include "onnx_light/onnx_optim/symbolic_dim.h"
 
@@ -140,6 +141,14 @@ class Analysis : public GraphAnalysis {
   /// The smallest legal sizes, usual ones and the largest; empty if none is legal.
   std::vector<Sizes> Profile() const;
   std::vector<BakedSize> BakedSizes() const;
+
+  /// Numbers where `sizes` settle them, and otherwise formulas. With `reuse`, views and elementwise operators
+  /// share their input's memory. Sizes at which the model cannot run throw std::invalid_argument.
+  ModelCost Cost(const Sizes& sizes = {}, bool reuse = true) const;
+  /// The largest legal size at which the weights and the peak fit in `memory` bytes, if there is one. Throws
+  /// std::invalid_argument if `sizes` do not settle the peak, or if every size fits.
+  std::optional<int64_t> Largest(std::string_view dim, int64_t memory, const Sizes& sizes = {},
+                                 bool reuse = true) const;
 
   /// The root causes of all open dims, those that affect the most values first.
   std::vector<Explanation> Causes() const;

@@ -86,6 +86,9 @@ class RuleContext {
   /// States a bound that holds whenever the node has run, and asks nothing of its inputs.
   virtual void AssumeAtMost(SymbolicDim a, SymbolicDim b) = 0;
 
+  /// Adds to the node's multiply-adds. Without a call, even for 0, a cost lists the node as uncounted.
+  virtual void CountMacs(SymbolicDim count) = 0;
+
  protected:
   ~RuleContext() = default;
 };

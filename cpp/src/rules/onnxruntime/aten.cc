@@ -161,14 +161,16 @@ void Aten(OpContext& op) {
   };
   const std::string_view called = op.text("operator");
   for (const auto& [name, rule] : kRules) {
-    if (name == called) return rule(op);
+    if (name != called) continue;
+    op.count_macs({0});
+    return rule(op);
   }
 }
 
 }  // namespace
 
 void RegisterAtenRules(Registry& registry) {
-  registry.domain("org.pytorch.aten").add("ATen", Since{1}, Aten);
+  registry.domain("org.pytorch.aten").add("ATen", Since{1}, Aten, Cost::kProducts);
 }
 
 }  // namespace onnx_light::core::ort

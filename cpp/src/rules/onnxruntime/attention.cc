@@ -5,16 +5,22 @@
 namespace onnx_light::core::ort {
 namespace {
 
-// The width of the values, when input 1 projects to queries, keys and values at once.
-Dim ProjectedWidth(OpContext& op) {
-  op.require_rank(op.input(1), 2, "the weights");
-  const Ints widths = op.ints("qkv_hidden_sizes");
-  op.require(widths.empty() || widths.size() == 3, "qkv_hidden_sizes must have 3 entries");
-  return widths.empty() ? FloorDiv(op.input(1).dim(1), 3) : widths[2];
-}
+// The widths that input 1 projects to, for queries, keys and values at once.
+struct Projection {
+  explicit Projection(OpContext& op) {
+    op.require_rank(op.input(1), 2, "the weights");
+    const Ints widths = op.ints("qkv_hidden_sizes");
+    op.require(widths.empty() || widths.size() == 3, "qkv_hidden_sizes must have 3 entries");
+    keys = widths.empty() ? FloorDiv(op.input(1).dim(1), 3) : widths[1];
+    values = widths.empty() ? keys : widths[2];
+  }
+
+  Dim keys;
+  Dim values;
+};
 
 // Keys and values share one cache: [2, batch, heads, length, head size].
-void ProjectingAttention(OpContext& op, DType dtype, int64_t past_index) {
+void ProjectingAttention(OpContext& op, DType dtype, int64_t past_index, int64_t used_index) {
   const Value& x = op.input(0);
   const Value& past = op.input(past_index);
   Output y = op.output(0, dtype);
@@ -22,17 +28,27 @@ void ProjectingAttention(OpContext& op, DType dtype, int64_t past_index) {
   op.require_rank(x, 3, "the input");
   op.require_rank(past, 5, "the past");
   const int64_t heads = PositiveAttribute(op, "num_heads");
-  const Dim width = ProjectedWidth(op);
+  const auto [key_width, width] = Projection(op);
   y.set_shape({x.dim(0), x.dim(1), width});
 
   Dim length = x.dim(1);
   if (op.has_input(past_index)) length = length + past.dim(3);
-  if (IsSet(op, "past_present_share_buffer")) length = past.dim(3);
+  Dim attended = length;
+  if (IsSet(op, "past_present_share_buffer")) {
+    length = past.dim(3);
+    attended = x.dim(1) + op.input(used_index).scalar();
+  }
+  op.count_macs({x.dim(0), x.dim(1), op.input(1).size()});
+  op.count_macs({x.dim(0), x.dim(1), attended, key_width + width});
   present.set_shape({2, x.dim(0), heads, length, FloorDiv(width, heads)});
 }
 
-void Attention(OpContext& op) { ProjectingAttention(op, op.input(0).dtype(), 4); }
-void QAttention(OpContext& op) { ProjectingAttention(op, op.input(2).dtype(), 8); }
+void Attention(OpContext& op) { ProjectingAttention(op, op.input(0).dtype(), 4, 6); }
+
+void QAttention(OpContext& op) {
+  op.has_scales({3, 4, 6, 7});
+  ProjectingAttention(op, op.input(2).dtype(), 8, op.input_count());
+}
 
 void DecoderMaskedSelfAttention(OpContext& op) {
   Attention(op);
@@ -42,7 +58,7 @@ void DecoderMaskedSelfAttention(OpContext& op) {
 void PackedAttention(OpContext& op) {
   Output y = op.output(0, op.input(0).dtype());
   op.require_rank(op.input(0), 2, "the input");
-  y.set_shape({op.input(0).dim(0), ProjectedWidth(op)});
+  y.set_shape({op.input(0).dim(0), Projection(op).values});
 }
 
 void PackedMultiHeadAttention(OpContext& op) {
@@ -105,6 +121,7 @@ void MultiHeadAttention(OpContext& op) {
   present_key.set_shape({query.dim(0), heads, stored, fresh.key_head_size});
   present_value.set_shape({query.dim(0), heads, stored, FloorDiv(fresh.value_width, heads)});
   scores.set_shape({query.dim(0), heads, query.dim(1), total});
+  op.count_macs({query.dim(0), query.dim(1), total, heads * fresh.key_head_size + fresh.value_width});
 }
 
 // Without a key, each row of the query holds the keys and values too.
@@ -148,7 +165,10 @@ void SetGroupedCaches(OpContext& op, Dim head_size, Dim total) {
 void GroupQueryAttention(OpContext& op) {
   const Value& query = op.input(0);
   const Dim total = SizeInput(op, 6);
-  SetGroupedCaches(op, SetGroupedOutput(op, query.dtype(), 3), total);
+  const Dim head_size = SetGroupedOutput(op, query.dtype(), 3);
+  SetGroupedCaches(op, head_size, total);
+  op.count_macs(
+      {query.dim(0), query.dim(1), total, head_size * op.integer("num_heads") + op.result(0).dim(2)});
   op.output(3, query.dtype()).set_shape({query.dim(0), op.integer("num_heads"), query.dim(1), total});
 }
 
@@ -204,23 +224,24 @@ void GatedRelativePositionBias(OpContext& op) {
 
 void RegisterAttentionRules(Registry& registry) {
   auto microsoft = registry.domain(kMicrosoftDomain);
-  microsoft.add("Attention", Since{1}, Attention);
-  microsoft.add("QAttention", Since{1}, QAttention);
-  microsoft.add("PackedAttention", Since{1}, PackedAttention);
-  microsoft.add("PackedMultiHeadAttention", Since{1}, PackedMultiHeadAttention);
-  microsoft.add("DecoderAttention", Since{1}, DecoderAttention);
-  microsoft.add("DecoderMaskedSelfAttention", Since{1}, DecoderMaskedSelfAttention);
-  microsoft.add("MultiHeadAttention", Since{1}, MultiHeadAttention<6>);
-  microsoft.add("DecoderMaskedMultiHeadAttention", Since{1}, MultiHeadAttention<5>);
-  microsoft.add("GroupQueryAttention", Since{1}, GroupQueryAttention);
-  microsoft.add("SparseAttention", Since{1}, BufferedAttention<3>);
-  microsoft.add({"PagedAttention", "SparsePagedAttention"}, Since{1}, BufferedAttention<2>);
-  microsoft.add("DynamicSparseAttention", Since{1}, DynamicSparseAttention);
-  microsoft.add({"LongformerAttention", "QOrderedLongformerAttention", "MRotaryEmbedding", "RotaryEmbedding"},
-                Since{1}, SameAsInput);
+  microsoft.add("Attention", Since{1}, Attention, Cost::kProducts);
+  microsoft.add("QAttention", Since{1}, QAttention, Cost::kProducts);
+  microsoft.add("PackedAttention", Since{1}, PackedAttention, Cost::kProducts);
+  microsoft.add("PackedMultiHeadAttention", Since{1}, PackedMultiHeadAttention, Cost::kProducts);
+  microsoft.add("DecoderAttention", Since{1}, DecoderAttention, Cost::kProducts);
+  microsoft.add("DecoderMaskedSelfAttention", Since{1}, DecoderMaskedSelfAttention, Cost::kProducts);
+  microsoft.add("MultiHeadAttention", Since{1}, MultiHeadAttention<6>, Cost::kProducts);
+  microsoft.add("DecoderMaskedMultiHeadAttention", Since{1}, MultiHeadAttention<5>, Cost::kProducts);
+  microsoft.add("GroupQueryAttention", Since{1}, GroupQueryAttention, Cost::kProducts);
+  microsoft.add("SparseAttention", Since{1}, BufferedAttention<3>, Cost::kProducts);
+  microsoft.add({"PagedAttention", "SparsePagedAttention"}, Since{1}, BufferedAttention<2>, Cost::kProducts);
+  microsoft.add("DynamicSparseAttention", Since{1}, DynamicSparseAttention, Cost::kProducts);
+  microsoft.add({"LongformerAttention", "QOrderedLongformerAttention"}, Since{1}, SameAsInput,
+                Cost::kProducts);
+  microsoft.add({"MRotaryEmbedding", "RotaryEmbedding"}, Since{1}, SameAsInput);
   microsoft.add("GemmaRotaryEmbedding", Since{1}, GemmaRotaryEmbedding);
   microsoft.add("RelativePositionBias", Since{1}, RelativePositionBias);
-  microsoft.add("GatedRelativePositionBias", Since{1}, GatedRelativePositionBias);
+  microsoft.add("GatedRelativePositionBias", Since{1}, GatedRelativePositionBias, Cost::kProducts);
   registry.domain("").add("DisentangledAttention_TRT", Since{1}, SameAsInput);
 }
 

@@ -149,11 +149,11 @@ void EfficientNms(OpContext& op) {
 
 void RegisterConvolutionRules(Registry& registry) {
   auto microsoft = registry.domain(kMicrosoftDomain);
-  microsoft.add("FusedConv", Since{1}, FusedConv);
-  microsoft.add("NhwcConv", Since{1}, NhwcConv);
-  microsoft.add("NhwcFusedConv", Since{1}, NhwcFusedConv);
-  microsoft.add("QLinearConv", Since{1}, QLinearConv);
-  microsoft.add("ConvTransposeWithDynamicPads", Since{1}, ConvTransposeWithDynamicPads);
+  microsoft.add("FusedConv", Since{1}, FusedConv, Cost::kProducts);
+  microsoft.add("NhwcConv", Since{1}, NhwcConv, Cost::kProducts);
+  microsoft.add("NhwcFusedConv", Since{1}, NhwcFusedConv, Cost::kProducts);
+  microsoft.add("QLinearConv", Since{1}, QLinearConv, Cost::kProducts);
+  microsoft.add("ConvTransposeWithDynamicPads", Since{1}, ConvTransposeWithDynamicPads, Cost::kProducts);
   microsoft.add("MaxpoolWithMask", Since{1}, MaxpoolWithMask);
   microsoft.add("NhwcMaxPool", Since{1}, NhwcMaxPool);
   microsoft.add("QLinearAveragePool", Since{1}, QLinearAveragePool);
@@ -163,20 +163,21 @@ void RegisterConvolutionRules(Registry& registry) {
 
   // Blocks of channels are interleaved in memory, which shapes do not show.
   auto nchwc = registry.domain("com.microsoft.nchwc");
-  nchwc.add({"AveragePool", "Conv", "GlobalAveragePool", "GlobalMaxPool", "MaxPool"}, Since{1}, Namesake);
+  nchwc.add("Conv", Since{1}, Namesake, Cost::kProducts);
+  nchwc.add({"AveragePool", "GlobalAveragePool", "GlobalMaxPool", "MaxPool"}, Since{1}, Namesake);
   nchwc.add("ReorderInput", Since{1}, ReorderInput);
   nchwc.add("ReorderOutput", Since{1}, ReorderOutput);
   nchwc.add("Upsample", Since{1}, NchwcUpsample);
 
   auto nhwc = registry.domain("com.ms.internal.nhwc");
-  nhwc.add({"AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "DepthToSpace", "GlobalAveragePool",
-            "GlobalLpPool", "GlobalMaxPool", "GridSample", "InstanceNormalization", "LRN", "LpPool",
-            "QLinearConv", "SpaceToDepth"},
+  nhwc.add({"AveragePool", "BatchNormalization", "DepthToSpace", "GlobalAveragePool", "GlobalLpPool",
+            "GlobalMaxPool", "GridSample", "InstanceNormalization", "LRN", "LpPool", "SpaceToDepth"},
            Since{1}, NhwcNamesake);
+  nhwc.add({"Conv", "ConvTranspose", "QLinearConv"}, Since{1}, NhwcNamesake, Cost::kProducts);
   nhwc.add("MaxPool", Since{1}, NhwcMaxPoolWithIndices);
   nhwc.add("MaxUnpool", Since{1}, NhwcMaxUnpool);
   nhwc.add("QLinearAveragePool", Since{1}, QLinearAveragePool);
-  nhwc.add("QLinearConvTranspose", Since{1}, QLinearConvTranspose);
+  nhwc.add("QLinearConvTranspose", Since{1}, QLinearConvTranspose, Cost::kProducts);
   // Its scales and sizes are permuted like its input.
   nhwc.add("Resize", Since{11}, Namesake);
 

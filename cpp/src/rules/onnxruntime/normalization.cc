@@ -76,7 +76,7 @@ void RegisterNormalizationRules(Registry& registry) {
   microsoft.add("RMSNormRotary", Since{1}, RmsNormRotary);
   microsoft.add({"EngramGate", "SkipGroupNorm"}, Since{1}, TwiceAsInput);
   microsoft.add("HyperConnectionPreMix", Since{1}, HyperConnectionPreMix);
-  microsoft.add("HyperConnectionLowRankMix", Since{1}, HyperConnectionLowRankMix);
+  microsoft.add("HyperConnectionLowRankMix", Since{1}, HyperConnectionLowRankMix, Cost::kProducts);
 }
 
 }  // namespace onnx_light::core::ort

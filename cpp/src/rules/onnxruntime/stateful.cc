@@ -8,6 +8,16 @@ namespace {
 // The weights are not laid out as the standard's.
 void Lstm(OpContext& op) { AsStandard(op, "LSTM", {&op.input(0), &kUnknownValue, &kUnknownValue}); }
 
+void AttnLstm(OpContext& op) {
+  Lstm(op);
+  op.count_macs({Dim::Unknown()});  // for the attention
+}
+
+void DynamicQuantizeLstm(OpContext& op) {
+  Lstm(op);
+  op.has_scales({8, 9, 10, 11});
+}
+
 // The states after the last few tokens may be stacked along a leading axis.
 Dims WithStateWindow(const OpContext& op, Dims state) {
   if (IsSet(op, "state_window")) state.insert(0, PositiveAttribute(op, "state_window"));
@@ -25,6 +35,8 @@ void LinearAttention(OpContext& op) {
   const Dim value_size = DivideEvenly(op, op.input(2).dim(2), kv_heads);
   y.set_shape({query.dim(0), query.dim(1), value_size * std::max(heads, kv_heads)});
   state.set_shape(WithStateWindow(op, {query.dim(0), kv_heads, key_size, value_size}));
+  CountLinearAttention(op, {query.dim(0), query.dim(1), key_size, value_size}, kv_heads,
+                       std::max(heads, kv_heads));
 }
 
 // Tokens lie along one axis or two. The state is [batch, heads, value size, key size].
@@ -59,6 +71,7 @@ void CausalConvWithState(OpContext& op) {
   if (!x.has_rank()) return;
   op.require_min_rank(x, 3, "the input");
 
+  op.count_macs(op.result(0).shape(), {SizeFrom(op.input(1), 1)});
   const Dim reach = (op.input(1).dim(-1) - 1) * op.integer("dilation", 1);
   const bool has_channels_last = IsSet(op, "channels_last");
   Dims shape(op.result(0).shape());
@@ -73,6 +86,7 @@ void VarlenCausalConvWithState(OpContext& op) {
   const Value& initial = op.input(4);
   op.output_like(0, x);
   op.output_like(1, initial, x.dtype());
+  op.count_macs({x.size(), SizeFrom(op.input(1), 1)});
   op.output(2, x.dtype()).set_shape({initial.dim(0), op.integer("state_update_capacity", 0), x.dim(1)});
 }
 
@@ -101,15 +115,16 @@ void StateReplay(OpContext& op) { op.output_like(0, op.input(2)); }
 
 void RegisterStatefulRules(Registry& registry) {
   auto microsoft = registry.domain(kMicrosoftDomain);
-  microsoft.add({"AttnLSTM", "DynamicQuantizeLSTM"}, Since{1}, Lstm);
-  microsoft.add("LinearAttention", Since{1}, LinearAttention);
+  microsoft.add("AttnLSTM", Since{1}, AttnLstm, Cost::kProducts);
+  microsoft.add("DynamicQuantizeLSTM", Since{1}, DynamicQuantizeLstm, Cost::kProducts);
+  microsoft.add("LinearAttention", Since{1}, LinearAttention, Cost::kProducts);
   microsoft.add("LinearAttentionGate", Since{1}, TwiceAsInput);
-  microsoft.add("GatedDeltaNet", Since{1}, GatedDeltaNet);
-  microsoft.add("CausalConvWithState", Since{1}, CausalConvWithState);
-  microsoft.add("VarlenCausalConvWithState", Since{1}, VarlenCausalConvWithState);
-  microsoft.add("Mamba2Verify", Since{1}, Mamba2Verify);
+  microsoft.add("GatedDeltaNet", Since{1}, GatedDeltaNet, Cost::kProducts);
+  microsoft.add("CausalConvWithState", Since{1}, CausalConvWithState, Cost::kProducts);
+  microsoft.add("VarlenCausalConvWithState", Since{1}, VarlenCausalConvWithState, Cost::kProducts);
+  microsoft.add("Mamba2Verify", Since{1}, Mamba2Verify, Cost::kProducts);
   microsoft.add("SpeculativePrefixCommit", Since{1}, SpeculativePrefixCommit);
-  microsoft.add({"ConvStateReplay", "GatedDeltaNetStateReplay"}, Since{1}, StateReplay);
+  microsoft.add({"ConvStateReplay", "GatedDeltaNetStateReplay"}, Since{1}, StateReplay, Cost::kProducts);
   registry.domain("").add("GRUUnit", Since{1}, SameAsInput);
 }
 

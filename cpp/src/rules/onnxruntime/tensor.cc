@@ -90,13 +90,16 @@ void GatherBlockQuantized(OpContext& op) {
   shape.append(indices.shape());
   shape.append(data.shape().drop_front(axis + 1));
   // Only bytes hold several elements each.
-  if (data.dtype() == DType::kUint8 && !shape.empty())
-    shape[-1] = shape[-1] * FloorDiv(8, op.integer("bits", 4));
+  const Dim packed = data.dtype() == DType::kUint8 ? FloorDiv(8, op.integer("bits", 4)) : 1;
+  if (!shape.empty()) shape[-1] = shape[-1] * packed;
+  op.count_parameters(0, {data.size(), packed});
+  op.has_scales({2, 3});
   if (data.is_typed()) y.set_shape(shape);
 }
 
 void GatherPacked(OpContext& op) {
   SetExtraDim(op, 0, op.input(1), op.dtype("output_dtype", DType::kBfloat16), PositiveAttribute(op, "K"));
+  op.count_parameters(0, {op.input(0).dim(0), op.integer("K")});
 }
 
 void UnfoldTensor(OpContext& op) {
@@ -161,7 +164,7 @@ void RegisterTensorRules(Registry& registry) {
   microsoft.add("SwiGLU", Since{1}, SwiGlu);
   microsoft.add("Rfft", Since{1}, Rfft);
   microsoft.add("Irfft", Since{1}, Irfft);
-  microsoft.add("ExpandDims", Since{1}, ExpandDims);
+  microsoft.add("ExpandDims", Since{1}, ExpandDims, Cost::kView);
   microsoft.add("TorchEmbedding", Since{1}, TorchEmbedding);
   microsoft.add("Range", Since{1}, Range);
   microsoft.add("GatherBlockQuantized", Since{1}, GatherBlockQuantized);

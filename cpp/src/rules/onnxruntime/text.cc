@@ -82,13 +82,13 @@ void RegisterTextRules(Registry& registry) {
   auto microsoft = registry.domain(kMicrosoftDomain);
   microsoft.add("Tokenizer", Since{1}, Tokenizer);
   microsoft.add("MurmurHash3", Since{1}, MurmurHash3);
-  microsoft.add("WordConvEmbedding", Since{1}, WordConvEmbedding);
+  microsoft.add("WordConvEmbedding", Since{1}, WordConvEmbedding, Cost::kProducts);
   microsoft.add("NGramHashMapping", Since{1}, NGramHashMapping);
   microsoft.add("VarlenNGramHashMapping", Since{1}, VarlenNGramHashMapping);
   microsoft.add("NGramRepeatBlock", Since{1}, NGramRepeatBlock);
   microsoft.add("BifurcationDetector", Since{1}, BifurcationDetector);
-  microsoft.add({"GreedySearch", "Sampling"}, Since{1}, GreedySearch);
-  microsoft.add({"BeamSearch", "WhisperBeamSearch"}, Since{1}, BeamSearch);
+  microsoft.add({"GreedySearch", "Sampling"}, Since{1}, GreedySearch, Cost::kProducts);
+  microsoft.add({"BeamSearch", "WhisperBeamSearch"}, Since{1}, BeamSearch, Cost::kProducts);
 }
 
 }  // namespace onnx_light::core::ort

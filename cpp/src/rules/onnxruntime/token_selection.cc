@@ -76,8 +76,8 @@ void RegisterTokenSelectionRules(Registry& registry) {
   auto microsoft = registry.domain(kMicrosoftDomain);
   microsoft.add("RemovePadding", Since{1}, RemovePadding);
   microsoft.add("RestorePadding", Since{1}, RestorePadding);
-  microsoft.add("SparseAttentionIndexer", Since{1}, SparseAttentionIndexer);
-  microsoft.add("PackedSparseAttentionIndexer", Since{1}, PackedSparseAttentionIndexer);
+  microsoft.add("SparseAttentionIndexer", Since{1}, SparseAttentionIndexer, Cost::kProducts);
+  microsoft.add("PackedSparseAttentionIndexer", Since{1}, PackedSparseAttentionIndexer, Cost::kProducts);
   microsoft.add("PackedSparseAttentionIndexerMerge", Since{1}, PackedSparseAttentionIndexerMerge);
 }
 

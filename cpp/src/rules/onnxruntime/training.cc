@@ -49,7 +49,7 @@ void RegisterTrainingRules(Registry& registry) {
   microsoft.add("BiasDropout", Since{1}, BiasDropout);
   microsoft.add({"BitmaskBiasDropout", "BitmaskDropout"}, Since{1}, BitmaskDropout);
   microsoft.add("AllReduce", Since{1}, AllReduce);
-  microsoft.add("PythonOp", Since{1}, PythonOp);
+  microsoft.add("PythonOp", Since{1}, PythonOp, Cost::kProducts);
 }
 
 }  // namespace onnx_light::core::ort

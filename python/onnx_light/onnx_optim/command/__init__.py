@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _EXAMPLES = """examples:
   onnx-light summary model.onnx
   onnx-light infer model.onnx -o annotated.onnx
+  onnx-light cost model.onnx --dim seq=512 --fit 8GiB batch
   onnx-light show model.onnx attention --dim batch=1
   onnx-light run -m onnxruntime.quantization.preprocess --input a.onnx --output b.onnx
 """
@@ -135,6 +136,18 @@ def _parser() -> argparse.ArgumentParser:
     simplify.add_argument(
         "-o", "--output", type=output_path, metavar="OUT", required=True, help="where to write it"
     )
+    cost = add("cost", "print the multiply-adds and the memory, as totals and as formulas")
+    cost.add_argument(
+        "--fit", nargs=2, metavar=("MEMORY", "DIM"), help="find the largest size that fits, as in 8GiB batch"
+    )
+    cost.add_argument(
+        "--no-reuse",
+        dest="reuse",
+        action="store_false",
+        help="give views and elementwise results their own memory",
+    )
+    cost.add_argument("--plot", metavar="FILE", help="draw memory over the run and against a dim")
+    cost.add_argument("--json", action="store_true", help="print JSON")
     show = add("show", "print each value's operator, type and shape, and the model's requirements")
     show.add_argument(
         "name", nargs="?", metavar="FILTER", help="a value's name, part of it, or a pattern with *"
@@ -224,6 +237,10 @@ def _dispatch(parser: argparse.ArgumentParser, arguments: argparse.Namespace) ->
         (profile if arguments.profile else summary_as_json if arguments.json else summary)(
             _analysis(arguments)
         )
+    elif arguments.command == "cost":
+        from .cost import cost
+
+        cost(arguments, _assuming(arguments))
     elif arguments.command == "show":
         from .reports import show
 

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 from .._analysis import Analysis
+from .cost import figure_text, shortened, sizes_text
 from .terminal import printable
 
 _MOST_LINES = 6
+_TOTALS = "parameters", "weight_bytes", "macs", "peak_bytes"
 # A number in a name, such as that of a layer. One that stands alone in a shape is a size.
 _INDEX = re.compile(r"(?<=[A-Za-z_.])\d+")
 
@@ -44,12 +46,23 @@ def _section(title: str, lines: Sequence[str]) -> None:
         print(" ", printable(line))
 
 
+def _totals(analysis: Analysis) -> list[str]:
+    sizes = analysis._native.usual_sizes({})
+    cost = analysis.cost(sizes)
+    parameters, weights, macs, peak = (figure_text(cost, name) for name in _TOTALS)
+    return [
+        f"{parameters} parameters in {weights}",
+        f"{macs} multiply-adds and a peak of {peak}" + f", at {shortened(sizes_text(sizes))}" * bool(sizes),
+    ]
+
+
 def summary(analysis: Analysis) -> None:
     _section("Inputs", _folded((name, analysis.value(name).text) for name in analysis.inputs))
     _section("Outputs", _folded((name, analysis.value(name).text) for name in analysis.outputs))
     _section("Legal sizes", _folded((dim, str(analysis.legal_sizes(dim))) for dim in analysis.input_dims))
     _section("Also required", [tie.condition for tie in analysis.ties])
     _section("Baked sizes", [str(baked) for baked in analysis.baked_sizes])
+    _section("Cost", _totals(analysis))
     _section("Open dims", [f"{cause} ({len(cause.values)} affected)" for cause in analysis.causes])
     if not analysis.causes:
         print("No dim is open.")
@@ -64,6 +77,8 @@ def summary_as_json(analysis: Analysis) -> None:
         ]
 
     legal = {dim: analysis.legal_sizes(dim) for dim in analysis.input_dims}
+    sizes = analysis._native.usual_sizes({})
+    cost = analysis.cost(sizes)
     report = {
         "inputs": values(analysis.inputs),
         "outputs": values(analysis.outputs),
@@ -72,9 +87,15 @@ def summary_as_json(analysis: Analysis) -> None:
         },
         "ties": [tie.condition for tie in analysis.ties],
         "baked_sizes": [baked._asdict() for baked in analysis.baked_sizes],
+        "cost": {
+            "sizes": sizes,
+            **{name: cost.figures[name] for name in _TOTALS},
+            "bounds": sorted(cost.bounds),
+            "partial": sorted(cost.partial),
+        },
         "causes": [{**cause._asdict(), "values": len(cause.values)} for cause in analysis.causes],
     }
-    print(json.dumps(report))
+    print(json.dumps(report, default=str))
 
 
 def profile(analysis: Analysis) -> None:
