@@ -3,6 +3,7 @@
 #include "analysis.h"
 #include "gil.h"
 #include "inference/inferred_model.h"
+#include "ir_types.h"
 #include "proto/changes.h"
 
 namespace onnx_light::bindings {
@@ -33,6 +34,16 @@ py::bytes Annotated(const py::bytes& model, core::Settings settings) {
   py::bytes result(nullptr, spliced->size());
   spliced->copy_to(PyBytes_AS_STRING(result.ptr()));
   return result;
+}
+
+std::unique_ptr<InferredModel> WithPatches(const py::bytes& model, core::Settings settings) {
+  const std::string_view bytes(model);
+  std::unique_ptr<InferredModel> inferred;
+  WithoutGilIfLong(bytes.size(), [&] {
+    inferred = std::make_unique<InferredModel>(bytes, std::move(settings));
+    inferred->patches();
+  });
+  return inferred;
 }
 
 py::list ToList(const std::vector<core::proto::GraphChanges::Entry>& entries) {
@@ -76,10 +87,12 @@ py::tuple AllChanges(InferredModel& inferred) {
 void BindShapeInference(py::module_ module) {
   module.def("infer_bytes", Annotated);
   module.def("infer_changes", [](const py::bytes& model, core::Settings settings) {
-    const std::string_view bytes(model);
-    std::optional<InferredModel> inferred;
-    WithoutGilIfLong(bytes.size(), [&] { inferred.emplace(bytes, std::move(settings)).patches(); });
-    return AllChanges(*inferred);
+    return AllChanges(*WithPatches(model, std::move(settings)));
+  });
+  module.def("serialize_ir",
+             [](py::handle model, py::handle encoder) { return IrWriter(encoder).write(model); });
+  module.def("infer_ir_types", [](const py::bytes& model, py::list graphs, core::Settings settings) {
+    return py::list(IrTypes(*WithPatches(model, std::move(settings)), std::move(graphs)).groups());
   });
   module.def("changes_of", [](HeldAnalysis& held) { return AllChanges(held.analysis.model()); });
   module.def("sorted_places", [](HeldAnalysis& held) {

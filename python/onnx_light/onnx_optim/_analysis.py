@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ from ._core import analysis as core
 from ._cost import Cost
 
 if TYPE_CHECKING:
+    import onnx_ir
     from onnx import ModelProto
 
     from ._core import Dim
@@ -254,7 +256,7 @@ def analyze_model(model: ModelProto, settings: Settings) -> Analysis:
 
 
 def analyze(
-    model_or_path: ModelProto | bytes | str | os.PathLike[str],
+    model_or_path: ModelProto | onnx_ir.Model | bytes | str | os.PathLike[str],
     dims: Mapping[str, int | str] | None = None,
     input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     *,
@@ -281,8 +283,17 @@ def analyze(
         return analyze_path(os.fspath(model_or_path), settings)
     if isinstance(model_or_path, bytes):
         return Analysis(core.analyze_bytes(model_or_path, settings))
+    if "onnx_ir" in sys.modules:  # otherwise nobody has one of its models
+        import onnx_ir
+
+        if isinstance(model_or_path, onnx_ir.Model):
+            from ._ir_encoding import Encoded
+
+            encoded = Encoded(model_or_path)
+            return Analysis(core.analyze_bytes(encoded.content, encoded.locating(settings)))
     from onnx import ModelProto
 
     if not isinstance(model_or_path, ModelProto):
-        raise TypeError(f"analyze takes a ModelProto, bytes or a path, not {type(model_or_path).__name__}")
+        kind = type(model_or_path).__name__
+        raise TypeError(f"analyze takes a ModelProto, an onnx_ir.Model, bytes or a path, not {kind}")
     return analyze_model(model_or_path, settings)

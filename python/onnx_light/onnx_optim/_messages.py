@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 _Item = TypeVar("_Item")
 
-# The core reads the elements of no tensor that has more.
+# The core reads the elements of no tensor that has more, except for a list of int64.
 _LARGEST_READ = 1024
+_LONGEST_LIST_READ = 65536
 # Leaving the weights out takes about as long as serializing this many elements.
 _ELEMENTS_PER_CALL = 50_000
 _ELEMENTS_PER_NODE = 2_000
@@ -42,7 +43,11 @@ def _element_count(tensor: TensorProto) -> float:
 
 
 def is_large(tensor: TensorProto) -> bool:
-    return _element_count(tensor) > _LARGEST_READ
+    """Whether inference has no use for its elements."""
+    count = _element_count(tensor)
+    return count > _LARGEST_READ and not (
+        count <= _LONGEST_LIST_READ and tensor.data_type == TensorProto.INT64 and len(tensor.dims) == 1
+    )
 
 
 def _is_weight(tensor: TensorProto) -> bool:

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from . import _files
 from ._core import Settings
 from ._core import simplify as core
 
+TYPE_CHECKING = False  # without the cost of importing typing
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
-def evaluate(model: bytes) -> list[bytes]:
-    """The outputs of a model without inputs; none if the runtime cannot compute them."""
+
+def evaluate(model: bytes, complete: Callable[[ModelProto], None] | None = None) -> list[bytes]:
+    """The outputs of a model without inputs; none if the runtime cannot compute them.
+
+    `complete` puts in the data that its tensors lack.
+    """
     import numpy as np
     from onnx import numpy_helper
 
@@ -16,7 +25,10 @@ def evaluate(model: bytes) -> list[bytes]:
     from .eager._backends import installed_backend
 
     try:
-        arrays = installed_backend()(_messages.parse(model), {})
+        batch = _messages.parse(model)
+        if complete:
+            complete(batch)
+        arrays = installed_backend()(batch, {})
         return [numpy_helper.from_array(np.asarray(array)).SerializeToString() for array in arrays]
     except Exception:  # the runtimes' errors share no narrower base
         return []
