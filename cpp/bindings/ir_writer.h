@@ -70,7 +70,8 @@ class IrWriter {
   }
   static std::string_view View(py::handle text) {
     if (text.is_none()) return {};
-    if (PyBytes_Check(text.ptr())) return py::reinterpret_borrow<py::bytes>(text);
+    if (PyBytes_Check(text.ptr()))
+      return {PyBytes_AS_STRING(text.ptr()), static_cast<size_t>(PyBytes_GET_SIZE(text.ptr()))};
     Py_ssize_t size = 0;
     const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
     if (!data) throw py::error_already_set();
@@ -148,13 +149,15 @@ class IrWriter {
     reserve(outputs);
     for (const py::handle node : Items(function)) write_node(kNode, kValueInfo, node, {});
     for (const py::handle output : outputs) out_.bytes_field(kOutput, View(name_of(output)));
+    std::vector<py::handle> without_default;  // last, as onnx-ir orders them when it loads a function
     for (const auto entry : py::dict(fields[6])) {
       if (At(Call(attribute_fields_, entry.second), 2).is_none()) {
-        write_text(ir_field::kParameter, entry.first);
+        without_default.push_back(entry.first);
       } else {
         out_.message_field(kDefault, [&] { write_attribute(entry.second); });
       }
     }
+    for (const py::handle name : without_default) write_text(ir_field::kParameter, name);
     leave();
   }
 
@@ -199,9 +202,10 @@ class IrWriter {
       for (const auto entry : py::reinterpret_borrow<py::dict>(At(fields, 6)))
         out_.message_field(kAttribute, [&] { write_attribute(entry.second); });
       int omitted = 0;  // onnx-ir leaves out those at the end
-      for (const py::handle output : Items(At(fields, 5))) {
+      const py::tuple outputs = Items(At(fields, 5));
+      for (const py::handle output : outputs) {
         py::tuple value = Call(value_fields_, output);
-        if (is_omitted(output, At(value, 0))) {
+        if (outputs.size() > 1 && IsOmitted(output, At(value, 0))) {
           ++omitted;
           continue;
         }
@@ -215,7 +219,7 @@ class IrWriter {
     for (const auto& [name, value] : typed) write_info(info_field, name, value);
   }
 
-  static bool is_omitted(py::handle output, py::handle name) {
+  static bool IsOmitted(py::handle output, py::handle name) {
     const auto ask = [&](const char* method) {
       return py::bool_(CallPython(output.attr(method), py::tuple()));
     };
@@ -232,13 +236,19 @@ class IrWriter {
   }
 
   void write_type(py::handle type, py::handle shape) {
-    if (!py::type::handle_of(type).is(tensor_type_))
-      return out_.raw(View(CallPython(encode_type_, py::make_tuple(type, shape))));
+    const auto leave_to_python = [&] {
+      out_.raw(View(CallPython(encode_type_, py::make_tuple(type, shape))));
+    };
+    if (!py::type::handle_of(type).is(tensor_type_)) return leave_to_python();
     core::SmallVector<core::proto::Dimension> dims;
     for (const py::handle dim : shape.is_none() ? py::tuple() : py::tuple(Call(dims_, shape))) {
-      // The dim keeps its text alive.
-      dims.push_back(PyLong_Check(dim.ptr()) ? core::proto::Dimension{dim.cast<int64_t>(), {}, {}}
-                                             : core::proto::Dimension{-1, View(Call(value_, dim)), {}});
+      if (!PyLong_Check(dim.ptr())) {
+        dims.push_back({-1, View(Call(value_, dim)), {}});  // the dim keeps its text alive
+      } else if (const auto size = dim.cast<int64_t>(); size >= 0) {
+        dims.push_back({size, {}, {}});
+      } else {
+        return leave_to_python();  // WriteType would drop it
+      }
     }
     core::proto::Type written;
     written.kind = core::proto::TypeKind::kTensor;
@@ -256,15 +266,19 @@ class IrWriter {
     out_.raw({bytes, sizeof bytes});
   }
 
+  // In the order of protobuf, since the simplifier compares attributes with its own by their bytes.
   void write_attribute(py::handle attribute) {
     using namespace core::proto::attribute_field;
     const py::tuple fields = Call(attribute_fields_, attribute);
     const auto type = At(fields, 1).cast<int>();
-    const py::handle value = At(fields, 2);
     write_text(kName, At(fields, 0));
-    write_text(kReference, At(fields, 3));
+    if (!At(fields, 2).is_none()) write_payload(attribute, type, At(fields, 2));
     out_.integer_field(kType, type);
-    if (value.is_none()) return;
+    write_text(kReference, At(fields, 3));
+  }
+
+  void write_payload(py::handle attribute, int type, py::handle value) {
+    using namespace core::proto::attribute_field;
     switch (type) {
       case static_cast<int>(AttributeType::kInt):
         return out_.integer_field(kInt, value.cast<int64_t>());

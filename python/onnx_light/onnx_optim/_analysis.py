@@ -283,7 +283,7 @@ def analyze(
         return analyze_path(os.fspath(model_or_path), settings)
     if isinstance(model_or_path, bytes):
         return Analysis(core.analyze_bytes(model_or_path, settings))
-    if "onnx_ir" in sys.modules:  # otherwise nobody has one of its models
+    if sys.modules.get("onnx_ir"):  # otherwise nobody has one of its models
         import onnx_ir
 
         if isinstance(model_or_path, onnx_ir.Model):

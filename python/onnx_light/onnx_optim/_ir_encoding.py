@@ -12,7 +12,7 @@ from ._core import Settings
 from ._core import shape_inference as core
 from ._messages import is_large
 
-# A tensor that is left out has this metadata, with its index in `Encoder.left_out`.
+# A tensor that is left out has this metadata, with its number among those.
 _TICKET = "onnx_light.ticket"
 # Reading any other kind of tensor may mean computing it, or fetching it from a device.
 _IN_MEMORY = ir.Tensor, ir.StringTensor, ir.PackedTensor
@@ -23,7 +23,7 @@ class Encoder:
     """Serializes what the core's writer leaves to Python."""
 
     def __init__(self) -> None:
-        self.left_out: list[ir.TensorProtocol | None] = []
+        self._left_out: list[ir.TensorProtocol | None] = []
         # That of the first external tensor that has one. The core reads the small ones in it.
         self.folder = ""
 
@@ -71,22 +71,35 @@ class Encoder:
             header.external_data.add(key="offset", value=str(tensor.offset or 0))
 
     def _leave_out(self, tensor: ir.TensorProtocol | None, header: TensorProto) -> bytes:
-        header.metadata_props.add(key=_TICKET, value=str(len(self.left_out)))
-        self.left_out.append(tensor)
+        header.metadata_props.add(key=_TICKET, value=str(len(self._left_out)))
+        self._left_out.append(tensor)
         return header.SerializeToString()
 
-    def original(self, tensor: ir.TensorProtocol) -> ir.TensorProtocol | None:
-        """The tensor that one with a ticket stands for. Any other stands for itself."""
-        ticket = tensor.metadata_props.get(_TICKET)
-        return tensor if ticket is None else self.left_out[int(ticket)]
+    def original(
+        self, tensor: ir.TensorProtocol, namesake: ir.TensorProtocol | None = None
+    ) -> ir.TensorProtocol | None:
+        """The object that a tensor from the core stands for: that of its ticket, its namesake or itself."""
+        if (ticket := tensor.metadata_props.get(_TICKET)) is not None:
+            return self._left_out[int(ticket)]
+        # The simplifier may give a new constant the name of one that it has dropped.
+        if namesake is not None:
+            sent = serde.deserialize_tensor(TensorProto.FromString(self.tensor(namesake)))
+            if _TICKET not in sent.metadata_props and _contents(sent) == _contents(tensor):
+                return namesake
+        return tensor
 
     def complete(self, batch: ModelProto) -> None:
         """Gives their data to the tensors of a model that computes constants."""
         attributes = (attribute.t for node in batch.graph.node for attribute in node.attribute)
         for message in *batch.graph.initializer, *attributes:
             for entry in message.metadata_props:
-                if entry.key == _TICKET and (tensor := self.left_out[int(entry.value)]) is not None:
+                if entry.key == _TICKET and (tensor := self._left_out[int(entry.value)]) is not None:
                     _add_data(tensor, message)
+
+
+def _contents(tensor: ir.TensorProtocol) -> tuple[object, ...]:
+    data = list(tensor.string_data()) if isinstance(tensor, ir.StringTensor) else tensor.tobytes()
+    return tensor.dtype, tensor.shape, data
 
 
 def _add_data(tensor: ir.TensorProtocol, header: TensorProto) -> None:

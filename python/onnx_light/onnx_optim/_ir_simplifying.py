@@ -82,10 +82,8 @@ class _Restorer:
         name = value.name or ""
         old = values.get(name) or self._unique.get(name) or alike
         if value.const_value is not None:
-            is_kept = old is not None and old.is_initializer()
-            value.const_value = (
-                old.const_value if old and is_kept else self._source.encoder.original(value.const_value)
-            )
+            namesake = None if old is None else old.const_value
+            value.const_value = self._source.encoder.original(value.const_value, namesake)
         if old is not None:
             _describe(value, old)
             set_type(value, value.type, value.shape, old)

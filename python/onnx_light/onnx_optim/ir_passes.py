@@ -17,6 +17,19 @@ from .simplify import _warn_of
 __all__ = ["InferShapesPass", "SimplifyPass"]
 
 
+_Shapes = dict[str, list[int | str | None]]
+
+
+def _input_shapes(model: ir.Model) -> _Shapes:
+    return {
+        value.name: [
+            dim.value if isinstance(dim, ir.SymbolicDim) else dim if dim >= 0 else None for dim in value.shape
+        ]
+        for value in model.graph.inputs
+        if value.name and value.shape is not None
+    }
+
+
 class InferShapesPass(ir.passes.InPlacePass):
     """Gives the model's values their types and shapes. The options are those of `infer_shapes`."""
 
@@ -58,14 +71,22 @@ class SimplifyPass(ir.passes.FunctionalPass):
         self._settings = partial(
             Settings,
             dims=dims,
-            input_shapes=input_shapes,
             assume=assume,
             values=values,
             trust_declared=trust_declared,
             trust_defaults=trust_defaults,
         )
+        self._input_shapes = input_shapes or {}
+        # A pass manager hands the result back, which lacks the dims that the options name. So these are
+        # the inputs of the last result, and the shapes from which they were made.
+        self._last: tuple[_Shapes, _Shapes] = {}, {}
 
     def call(self, model: ir.Model) -> ir.passes.PassResult:
-        result, modified, obstacle = _ir_simplifying.simplify(model, self._settings())
+        given, (made, sources) = _input_shapes(model), self._last
+        sources = sources if given == made else given
+        restored = {name: dims for name, dims in sources.items() if dims != given.get(name, dims)}
+        settings = self._settings(input_shapes={**restored, **self._input_shapes})
+        result, modified, obstacle = _ir_simplifying.simplify(model, settings)
+        self._last = _input_shapes(result), sources
         _warn_of(obstacle)
         return ir.passes.PassResult(result, modified)
