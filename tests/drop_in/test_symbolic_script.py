@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from onnx_light.onnx_optim import symbolic_shape_infer
@@ -11,7 +12,9 @@ from onnx_light.onnx_optim.symbolic_shape_infer import (
     SymbolicShapeInferenceHelper,
     main,
 )
+from onnxruntime.transformers import optimizer
 from oracle import evaluate
+from oracle.harm import find_harm
 
 
 def parse(text):
@@ -92,6 +95,33 @@ def test_helper():
     assert not helper.compare_shape("a", "b")
     assert helper.get_edge_shape("absent") is None
     assert dims(helper.known_vi_["table"]) == [8]
+
+
+MERGED = """(float[B,S] x, bool c) => (float[B,T] y)
+    <int64 zero = {0}, int64 one = {1}, int64[1] axes = {0}> {
+    y = If(c) <
+        then_branch = a () => (p) {
+            t = Concat<axis = 1>(x, x)  u = Shape(t)  v = Shape(t)  n = Shape(t)
+            b = Gather(n, zero)  s = Gather(n, one)  bs = Unsqueeze(b, axes)  ss = Unsqueeze(s, axes)
+            target = Concat<axis = 0>(bs, ss)  p = Reshape(t, target) },
+        else_branch = b () => (q) { t = Neg(x)  u = Relu(t)  v = Size(t)  q = Abs(u) }> }"""
+
+
+def test_helper_knows_what_holds_of_a_name_in_all_branches():
+    helper = SymbolicShapeInferenceHelper(parse(MERGED))
+    assert helper.infer({})
+    assert (dims(helper.known_vi_["p"]), helper.get_edge_shape("t")[0]) == (["B", "2*S"], "B")
+    assert not helper.compare_shape("t", "p")
+    assert not helper.compare_shape("t", "q")
+    assert not helper.known_vi_["u"].HasField("type")
+    assert helper.known_vi_["v"].type == onnx.helper.make_tensor_type_proto(onnx.TensorProto.INT64, None)
+
+
+def test_the_transformers_optimizer_can_ask_about_a_branch():
+    with patch():
+        result = optimizer.optimize_by_fusion(parse(MERGED), "bert").model
+    feeds = [{"x": np.arange(6, dtype=np.float32).reshape(2, 3), "c": np.array(c)} for c in (True, False)]
+    assert not find_harm(parse(MERGED), result, feeds)
 
 
 @pytest.mark.parametrize(

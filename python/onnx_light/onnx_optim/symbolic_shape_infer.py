@@ -10,11 +10,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import onnx
-from onnx import ModelProto, NodeProto, TypeProto, ValueInfoProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, TypeProto, ValueInfoProto, helper
 from onnx.shape_inference import InferenceError
 
 from . import _messages, _weights
-from ._analysis import Analysis, analyze_model
+from ._analysis import Analysis, GraphAnalysis, Shape, analyze_model
 from ._core import Settings
 from ._core import shape_inference as core
 from .command import add_trust_flags, output_path
@@ -148,26 +148,46 @@ class SymbolicShapeInference:
         return model
 
 
-class _ValueInfos(Mapping[str, ValueInfoProto]):
-    """Makes each message when it is asked for, since few are."""
+def _defined_names(graph: GraphProto) -> Iterator[str]:
+    yield from (value.name for value in graph.input)
+    yield from (tensor.name for tensor in graph.initializer)
+    yield from (name for node in graph.node for name in node.output if name)
 
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
-        self._names = dict.fromkeys(analysis.names)
+
+def _common_info(name: str, rows: Sequence[tuple[int | None, Shape | None]]) -> ValueInfoProto:
+    """What holds of all the values that have this name. Where their dims differ, it has one of its own."""
+    dtype, *other_dtypes = {dtype for dtype, _ in rows} or {None}
+    if dtype is None or other_dtypes:
+        return ValueInfoProto(name=name)
+    shapes = [shape for _, shape in rows if shape is not None]
+    if len(shapes) < len(rows) or len(set(map(len, shapes))) > 1:
+        return helper.make_tensor_value_info(name, dtype, None)
+    axes = enumerate(zip(*shapes, strict=True))
+    return helper.make_tensor_value_info(
+        name, dtype, [dims[0] if len(set(dims)) == 1 else f"{name}[{axis}]" for axis, dims in axes]
+    )
+
+
+class _ValueInfos(Mapping[str, ValueInfoProto]):
+    """The values of the main graph and its subgraphs. Each message is made when it is asked for; few are."""
+
+    def __init__(self, model: ModelProto, analysis: Analysis) -> None:
+        self._owners: dict[str, list[GraphAnalysis]] = {name: [analysis] for name in analysis.names}
+        # The analysis also has the calls of functions, whose names mean nothing outside them.
+        subgraphs = _messages.nested_graphs(model.graph.node) if analysis.graphs else ()
+        inner = {name: self._owners.setdefault(name, []) for g in subgraphs for name in _defined_names(g)}
+        for graph in analysis.graphs if inner else ():
+            for name in inner.keys() & graph.names:
+                inner[name].append(graph)
 
     def __getitem__(self, name: str) -> ValueInfoProto:
-        if name not in self._names:
-            raise KeyError(name)
-        dtype = self._analysis.dtype(name)
-        if dtype is None:
-            return ValueInfoProto(name=name)
-        return helper.make_tensor_value_info(name, dtype, self._analysis.shape(name))
+        return _common_info(name, [(graph.dtype(name), graph.shape(name)) for graph in self._owners[name]])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return iter(self._owners)
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._owners)
 
 
 class SymbolicShapeInferenceHelper(SymbolicShapeInference):
@@ -204,7 +224,7 @@ class SymbolicShapeInferenceHelper(SymbolicShapeInference):
             analysis = analyze_model(self.model_, self._settings.replace(dims=dims))
             if dims and _obstacles(analysis):
                 analysis = analyze_model(self.model_, self._settings)
-            self.known_vi_ = _ValueInfos(analysis)
+            self.known_vi_ = _ValueInfos(self.model_, analysis)
             self.all_shapes_inferred_ = not _obstacles(analysis)
             self.dynamic_axis_mapping_ = dict(dynamic_axis_mapping)
         return self.all_shapes_inferred_
