@@ -12,6 +12,11 @@ import onnx
 from oracle import strip_annotations
 
 CACHE = Path(os.environ.get("ONNX_LIGHT_BENCHMARK_CACHE", Path.home() / ".cache/onnx-light/benchmarks"))
+# The commits of the pretrained models that are exported here.
+REVISIONS = {
+    "distilbert/distilgpt2": "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+}
 
 Sizes = dict[str, int]
 Inputs = dict[str, list[int | str]]
@@ -156,9 +161,9 @@ def _pipeline(last_step: str) -> onnx.ModelProto:
 
 
 def _minilm() -> onnx.ModelProto:
-    from huggingface_hub import hf_hub_download
+    from drop_in.minilm_jobs import download
 
-    return onnx.load(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    return onnx.load(download())
 
 
 MAKERS: dict[str, Callable[[], onnx.ModelProto]] = {

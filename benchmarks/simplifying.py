@@ -15,7 +15,7 @@ from onnx_light.onnx_optim.shape_inference import infer_shapes
 from onnx_light.onnx_optim.simplify import simplify_path
 
 from .memory import extra_megabytes
-from .models import CACHE, MAKERS, load, model_path
+from .models import CACHE, MAKERS, REVISIONS, load, model_path
 from .timing import best_time, duration, print_header, print_row
 
 Tool = Callable[[str, str], object]
@@ -50,7 +50,7 @@ def _exported(name: str, kind: str, feeds: Feeds, axes: dict[str, dict[int, str]
     class Logits(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()
-            self.model = getattr(transformers, kind).from_pretrained(name)
+            self.model = getattr(transformers, kind).from_pretrained(name, revision=REVISIONS[name])
 
         def forward(self, *tensors: torch.Tensor) -> Any:
             return self.model(**dict(zip(feeds, tensors, strict=True)), use_cache=False).logits

@@ -6,6 +6,7 @@ import onnx.utils
 from onnxruntime import quantization
 from onnxruntime.transformers import optimizer
 
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 # The output of the third of the six layers, whose name the optimizer keeps.
 LAYER_OUTPUT = "/encoder/layer.2/output/LayerNorm/Add_1_output_0"
 INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
@@ -14,7 +15,7 @@ INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
 def download():
     from huggingface_hub import hf_hub_download
 
-    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", revision=REVISION)
 
 
 def feeds(batch, length, seed=0):
