@@ -1,7 +1,12 @@
 """Each ai.onnx.ml rule, as whole-model inference applies it, beside a real run."""
 
+import itertools
+
+import numpy as np
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper
+from onnx.reference import ReferenceEvaluator
 from onnx_light.onnx_optim.shape_inference import InferenceError, infer_shapes
 from oracle import assert_exact
 
@@ -114,6 +119,44 @@ def test_feature_vectorizer_with_batches_of_two_names():
     # onnxruntime aborts the process on an empty batch here.
     sizes = [{"N": n, "M": m} for n in (1, 2, 5) for m in (1, 2, 5)]
     assert_exact(model_of("FeatureVectorizer", inputs, {"inputdimensions": [3, 2]}), sizes)
+
+
+def scalers():
+    for shape, offsets, scales in itertools.product([[3], [2, 3], [2, 3, 4]], range(1, 6), range(1, 6)):
+        # Each runtime has its own axis of features, so the two lists cannot choose different ones.
+        if len(shape) < 3 or offsets == scales:
+            yield "Scaler", shape, {"offset": [0.5] * offsets, "scale": [0.5] * scales}
+
+
+def linear_models():
+    for shape, rows, count in itertools.product([[3], [2, 3]], (1, 2), range(1, 9)):
+        attributes = {"coefficients": [0.5] * count, "intercepts": [0.5] * rows}
+        yield "LinearRegressor", shape, {**attributes, "targets": rows}
+        if count % rows == 0:
+            yield "LinearClassifier", shape, {**attributes, "classlabels_ints": [0, 1]}
+
+
+@pytest.mark.parametrize("cases", [scalers, linear_models])
+def test_just_the_lengths_that_no_runtime_accepts_are_refused(cases):
+    def works(function, model, *arguments, error=Exception):
+        try:
+            function(model, *arguments)
+        except error:
+            return False
+        return True
+
+    runtimes = (
+        lambda model, feeds: onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds),
+        lambda model, feeds: ReferenceEvaluator(model).run(None, feeds),
+    )
+    outcomes = set()
+    for op_type, shape, attributes in cases():
+        model = model_of(op_type, [helper.make_tensor_type_proto(FLOAT, shape)], attributes)
+        runs = any(works(runtime, model, {"x0": np.ones(shape, np.float32)}) for runtime in runtimes)
+        is_accepted = works(lambda model: infer_shapes(model, strict_mode=True), model, error=InferenceError)
+        assert is_accepted == runs, (op_type, shape, attributes)
+        outcomes.add(runs)
+    assert outcomes == {False, True}
 
 
 def test_tree_ensemble():

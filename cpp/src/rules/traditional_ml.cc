@@ -235,6 +235,31 @@ void DictVectorizerInModel(OpContext& op) {
 
 void CheckSamples(OpContext& op) { Samples(op); }
 
+// Beyond rank 2, onnxruntime has the features on axis 1 and onnx.reference on the last.
+void CheckScaler(OpContext& op) {
+  const Value& x = op.input(0);
+  for (const char* name : {"offset", "scale"}) {
+    if (!op.has(name)) continue;
+    const int64_t length = op.list_size(name);
+    op.require(length > 0, name, " cannot be empty");
+    if (length == 1 || !x.has_rank() || x.rank() == 0) continue;
+    op.require(
+        !op.proves_unequal(x.dim(-1), length) || (x.rank() > 2 && !op.proves_unequal(x.dim(1), length)), name,
+        " has ", length, " elements, but needs one, or one for each feature");
+    if (x.rank() <= 2) op.unify(x.dim(-1), length, "the numbers of features and of offsets or scales");
+  }
+}
+
+// A linear model has a row of coefficients for each result. onnxruntime ignores any that are left over.
+void CheckCoefficients(OpContext& op, int64_t rows) {
+  if (!op.has("coefficients") || !op.input(0).has_rank() || rows == 0) return;
+  op.require_at_most(op.input(0).dim(-1), op.list_size("coefficients") / rows,
+                     "a coefficient for each feature");
+}
+
+void CheckLinearClassifier(OpContext& op) { CheckCoefficients(op, op.list_size("intercepts")); }
+void CheckLinearRegressor(OpContext& op) { CheckCoefficients(op, Count(op, "targets")); }
+
 void CheckEncoderTable(OpContext& op) {
   const Form keys = OnlyForm(op, {{"keys_tensor", {}},
                                   {"keys_strings", DType::kString},
@@ -287,13 +312,15 @@ constexpr MlOperator kOperators[] = {
     {"FeatureVectorizer", 1, FeatureVectorizer},
     {"Imputer", 1, SameAsInput},
     {"LabelEncoder", 2, LabelEncoder, Then<LabelEncoder, CheckEncoderTable>},
-    {"LinearClassifier", 1, LinearClassifier, Then<LinearClassifier, CountCoefficients>, Cost::kProducts},
-    {"LinearRegressor", 1, LinearRegressor, Then<LinearRegressor, CountCoefficients>, Cost::kProducts},
+    {"LinearClassifier", 1, LinearClassifier,
+     Then<LinearClassifier, Then<CheckLinearClassifier, CountCoefficients>>, Cost::kProducts},
+    {"LinearRegressor", 1, LinearRegressor,
+     Then<LinearRegressor, Then<CheckLinearRegressor, CountCoefficients>>, Cost::kProducts},
     {"Normalizer", 1, FloatLikeInput},
     {"OneHotEncoder", 1, OneHotEncoder},
     {"SVMClassifier", 1, SVMClassifier, Then<SVMClassifier, CountCoefficients>, Cost::kProducts},
     {"SVMRegressor", 1, SVMRegressor, Then<SVMRegressor, CountCoefficients>, Cost::kProducts},
-    {"Scaler", 1, FloatLikeInput},
+    {"Scaler", 1, FloatLikeInput, Then<FloatLikeInput, CheckScaler>},
     {"TreeEnsemble", 5, TreeEnsemble, Then<TreeEnsemble, CheckTreeTables>},
     {"TreeEnsembleClassifier", 1, TreeEnsembleClassifier},
     {"TreeEnsembleRegressor", 1, TreeEnsembleRegressor},
