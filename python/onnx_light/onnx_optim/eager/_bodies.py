@@ -29,7 +29,7 @@ def attach_bodies(node: Node, inputs: Inputs, functions: Mapping[str, Function])
     versions = newest_versions([node, *inner])
     proto = NodeProto()
     names = {key(capture): str(index) for index, capture in enumerate(captures, len(inputs))}
-    GraphWriter(versions).write_bodies(proto, bodies, names)
+    GraphWriter(versions).write_bodies(proto, node, bodies, names)
     node.subgraphs = Subgraphs(bodies, captures, versions, proto.SerializeToString())
     node.is_random = any(n.is_random for n in inner)
     node.serial = next_serial()

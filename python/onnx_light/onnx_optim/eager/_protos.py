@@ -20,6 +20,7 @@ from onnx import (
 
 from . import _engine
 from ._graph import IMPLIED_OUTPUTS, Body, Key, Node, Output, ancestors, key
+from ._placement import Place, place
 from ._types import keeping_dims, to_proto
 
 Names: TypeAlias = dict[Key, str]
@@ -69,17 +70,29 @@ def model_of_node(node: Node) -> ModelProto:
     # The oldest opset that has the operator as it is, which more runtimes know.
     oldest = {node.operator.domain: node.operator.schema.since_version}
     versions = node.subgraphs.versions if node.subgraphs else oldest
-    model = new_model(versions)
-    names: Names = {}
-    for index, operand in enumerate(node.operands()):
-        if operand is not None:
-            model.graph.input.append(declaration(f"in_{index}", operand))
-            names[key(operand)] = f"in_{index}"
+    model, names = _model_fed(node.operands(), versions)
     for index in range(node.output_count):
         names[node, index] = f"out_{index}"
         model.graph.output.append(declaration(f"out_{index}", Output(node, index)))
     GraphWriter(versions, names.values()).write_node(model.graph, node, names)
     return model
+
+
+def model_of_branch(branch: Body, versions: Mapping[str, int]) -> ModelProto:
+    """The same for one branch of an If, whose operands are its captures."""
+    model, names = _model_fed(branch.captures, versions)
+    GraphWriter(versions, names.values()).write_body(model.graph, branch, [], names)
+    return model
+
+
+def _model_fed(operands: Iterable[Output | None], versions: Mapping[str, int]) -> tuple[ModelProto, Names]:
+    model = new_model(versions)
+    names: Names = {}
+    for index, operand in enumerate(operands):
+        if operand is not None:
+            model.graph.input.append(declaration(f"in_{index}", operand))
+            names[key(operand)] = f"in_{index}"
+    return model, names
 
 
 class GraphWriter:
@@ -91,6 +104,8 @@ class GraphWriter:
         self._numbers = itertools.count()
         # The nodes of which we know more than inference of the model would find.
         self._informed: set[Node] = set()
+        # The older nodes that go into a body which is still to be written.
+        self._sunk: dict[Place, list[Node]] = {}
 
     def write_graph(
         self, graph: GraphProto, outputs: Mapping[str, Output], nodes: list[Node], names: Names
@@ -101,7 +116,9 @@ class GraphWriter:
             if output._node in own:
                 names.setdefault(key(output), name)
         used = {key(operand) for node in nodes for operand in node.operands() if operand is not None}
-        for node in nodes:
+        staying, sunk = place(nodes, outputs.values())
+        self._sunk.update(sunk)
+        for node in staying:
             self._name_outputs(node, names, used)
             self.write_node(graph, node, names)
             if (
@@ -133,24 +150,29 @@ class GraphWriter:
         if operator.domain:
             proto.domain = operator.domain
         if node.subgraphs:
-            self.write_bodies(proto, node.subgraphs.bodies, names)
+            self.write_bodies(proto, node, node.subgraphs.bodies, names)
         version = self._versions[operator.domain]
         if version > operator.version and self._has_changed(node, version):
             converted = self._converted(node, proto, version)
             del graph.node[-1]
             graph.node.extend(converted)
 
-    def write_bodies(self, proto: NodeProto, bodies: Mapping[str, Body], outer: Names) -> None:
+    def write_bodies(self, proto: NodeProto, node: Node, bodies: Mapping[str, Body], outer: Names) -> None:
         for attribute, body in bodies.items():
             graph = proto.attribute.add(name=attribute, type=AttributeProto.GRAPH).g
             graph.name = self._fresh(attribute)
-            # Only what is older is taken from outside, even if a variable left the body and is used there.
-            names = {key(capture): self._name_of(capture, outer) for capture in body.captures}
-            for parameter in body.parameters:
-                names[key(parameter)] = self._fresh("parameter")
-                graph.input.append(declaration(names[key(parameter)], parameter))
-            results = {self._fresh("result"): result for result in body.results}
-            self.write_graph(graph, results, nodes_for(body.results, body.first_serial), names)
+            self.write_body(graph, body, self._sunk.pop((node, attribute), []), outer)
+
+    def write_body(self, graph: GraphProto, body: Body, sunk: list[Node], outer: Names) -> None:
+        # Only what is older is taken from outside, even if a variable left the body and is used there.
+        older = [*body.captures, *(o for node in sunk for o in node.operands() if o is not None)]
+        inside = set(sunk)
+        names = {key(output): self._name_of(output, outer) for output in older if output._node not in inside}
+        for parameter in body.parameters:
+            names[key(parameter)] = self._fresh("parameter")
+            graph.input.append(declaration(names[key(parameter)], parameter))
+        results = {self._fresh("result"): result for result in body.results}
+        self.write_graph(graph, results, sunk + nodes_for(body.results, body.first_serial), names)
 
     def _fresh(self, stem: str) -> str:
         while (name := f"{stem}_{next(self._numbers)}") in self._reserved:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,8 +11,8 @@ from onnx import AttributeProto, NodeProto, helper, numpy_helper
 
 from . import _engine
 from ._backends import chosen_backends
-from ._graph import DEFERRED, READY, VARIABLE, Key, Node, Output, ancestors, key
-from ._protos import model_of_node
+from ._graph import DEFERRED, READY, VARIABLE, Body, Key, Node, Output, ancestors, key
+from ._protos import model_of_branch, model_of_node, newest_versions
 from ._types import Array, Sequence, Tensor, Type
 
 Value: TypeAlias = Array | list[Array]
@@ -53,18 +54,30 @@ def value_of(output: Output, computes: bool = False) -> Value | None:
     uses = collections.Counter((key(o)) for n in nodes for o in n.operands() if o is not None)
     for node in nodes:
         keys = [None if operand is None else key(operand) for operand in node.operands()]
-        if any(found.get(needed) is None for needed in keys if needed):
+        # What only the other branch uses may well have failed.
+        branch = _taken_branch(node, found)
+        fed = list(map(key, branch.captures)) if branch else keys
+        if any(found.get(needed) is None for needed in fed if needed):
             continue
-        values = _compute(node, [found[needed] if needed else None for needed in keys])
+        values = _compute(node, [found[needed] if needed else None for needed in fed], branch)
         # Large values on the way are let go as soon as they have served.
         for served in filter(None, keys):
             uses[served] -= 1
             if not uses[served]:
-                del found[served]
+                found.pop(served, None)
         if values:
             found.update(((node, index), value) for index, value in enumerate(values))
             _keep(node, values, node is target)
     return found.get(key(output))
+
+
+def _taken_branch(node: Node, found: Mapping[Key, Value | None]) -> Body | None:
+    if not node.subgraphs or "then_branch" not in node.subgraphs.bodies or node.value_rule:
+        return None
+    condition = node.inputs[0] and found.get(key(node.inputs[0]))
+    if not isinstance(condition, np.ndarray) or condition.size != 1:
+        return None
+    return node.subgraphs.bodies["then_branch" if condition.item() else "else_branch"]
 
 
 def _keep(node: Node, values: list[Value], is_wanted: bool) -> None:
@@ -82,7 +95,7 @@ def _is_literal(node: Node) -> bool:
     return node.operator is not None and node.operator.name == "Constant"
 
 
-def _compute(node: Node, operands: list[Value | None]) -> list[Value] | None:
+def _compute(node: Node, operands: list[Value | None], branch: Body | None) -> list[Value] | None:
     types = [_engine.type_of(Output(node, index)) for index in range(node.output_count)]
     if node.value_rule:
         results = node.value_rule(operands)
@@ -98,7 +111,8 @@ def _compute(node: Node, operands: list[Value | None]) -> list[Value] | None:
     for backend in chosen_backends():
         try:
             feeds = {f"in_{i}": _as_feed(value) for i, value in enumerate(operands) if value is not None}
-            if values := _conformed(backend(model_of_node(node), feeds), types):
+            model = model_of_branch(branch, newest_versions([node])) if branch else model_of_node(node)
+            if values := _conformed(backend(model, feeds), types):
                 return values
         except NotImplementedError:
             continue
