@@ -128,15 +128,13 @@ def scalers():
             yield "Scaler", shape, {"offset": [0.5] * offsets, "scale": [0.5] * scales}
 
 
-def linear_models():
-    for shape, rows, count in itertools.product([[3], [2, 3]], (1, 2), range(1, 9)):
-        attributes = {"coefficients": [0.5] * count, "intercepts": [0.5] * rows}
-        yield "LinearRegressor", shape, {**attributes, "targets": rows}
-        if count % rows == 0:
-            yield "LinearClassifier", shape, {**attributes, "classlabels_ints": [0, 1]}
+def regressors():
+    for shape, targets, count, intercepts in itertools.product([[3], [2, 3]], (1, 2), range(1, 9), (1, 2)):
+        lists = {"coefficients": [0.5] * count, "intercepts": [0.5] * intercepts}
+        yield "LinearRegressor", shape, {**lists, "targets": targets}
 
 
-@pytest.mark.parametrize("cases", [scalers, linear_models])
+@pytest.mark.parametrize("cases", [scalers, regressors])
 def test_just_the_lengths_that_no_runtime_accepts_are_refused(cases):
     def works(function, model, *arguments, error=Exception):
         try:

@@ -250,15 +250,13 @@ void CheckScaler(OpContext& op) {
   }
 }
 
-// A linear model has a row of coefficients for each result. onnxruntime ignores any that are left over.
-void CheckCoefficients(OpContext& op, int64_t rows) {
-  if (!op.has("coefficients") || !op.input(0).has_rank() || rows == 0) return;
-  op.require_at_most(op.input(0).dim(-1), op.list_size("coefficients") / rows,
-                     "a coefficient for each feature");
+// Each target has a row of coefficients. onnxruntime ignores any that are left over, and odd intercepts.
+void CheckLinearRegressor(OpContext& op) {
+  const int64_t targets = Count(op, "targets");
+  if (!op.has("coefficients") || !op.input(0).has_rank() || targets == 0) return;
+  op.require_at_most(op.input(0).dim(-1), op.list_size("coefficients") / targets,
+                     "a coefficient for each feature and target");
 }
-
-void CheckLinearClassifier(OpContext& op) { CheckCoefficients(op, op.list_size("intercepts")); }
-void CheckLinearRegressor(OpContext& op) { CheckCoefficients(op, Count(op, "targets")); }
 
 void CheckEncoderTable(OpContext& op) {
   const Form keys = OnlyForm(op, {{"keys_tensor", {}},
@@ -312,8 +310,7 @@ constexpr MlOperator kOperators[] = {
     {"FeatureVectorizer", 1, FeatureVectorizer},
     {"Imputer", 1, SameAsInput},
     {"LabelEncoder", 2, LabelEncoder, Then<LabelEncoder, CheckEncoderTable>},
-    {"LinearClassifier", 1, LinearClassifier,
-     Then<LinearClassifier, Then<CheckLinearClassifier, CountCoefficients>>, Cost::kProducts},
+    {"LinearClassifier", 1, LinearClassifier, Then<LinearClassifier, CountCoefficients>, Cost::kProducts},
     {"LinearRegressor", 1, LinearRegressor,
      Then<LinearRegressor, Then<CheckLinearRegressor, CountCoefficients>>, Cost::kProducts},
     {"Normalizer", 1, FloatLikeInput},
