@@ -29,13 +29,29 @@ py::tuple ToPython(EagerValue::Owned value) {
   return py::make_tuple(handle, knowledge);
 }
 
-py::tuple Infer(const py::bytes& imports, const py::bytes& node, const py::list& operands,
-                int64_t input_count) {
-  auto values = EagerValue::Infer(std::string_view(imports), std::string_view(node), ValuesIn(operands),
-                                  input_count, DefaultSettings());
+py::tuple ToPython(std::vector<EagerValue::Owned> values) {
   py::tuple outputs(values.size());
   for (size_t i = 0; i < values.size(); ++i) outputs[i] = ToPython(std::move(values[i]));
   return outputs;
+}
+
+py::tuple Infer(const py::bytes& imports, const py::bytes& node, const py::list& operands,
+                int64_t input_count) {
+  return ToPython(EagerValue::Infer(std::string_view(imports), std::string_view(node), ValuesIn(operands),
+                                    input_count, DefaultSettings()));
+}
+
+py::tuple InferModel(const py::bytes& model, const py::list& inputs) {
+  return ToPython(EagerValue::InferModel(std::string_view(model), ValuesIn(inputs), DefaultSettings()));
+}
+
+py::set OperatorsWithRules(std::string_view domain, int64_t opset) {
+  const auto current = core::Registry::Current();
+  py::set op_types;
+  for (const core::Registry::Entry& entry : (current ? *current : core::Registry::Builtin()).entries()) {
+    if (entry.domain == domain && entry.since <= opset) op_types.add(entry.op_type);
+  }
+  return op_types;
 }
 
 py::list Contents(py::handle handle) {
@@ -54,6 +70,8 @@ void BindEager(py::module_ module) {
     return ToPython(EagerValue::Define(std::string_view(type), ValuesIn(sources)));
   });
   module.def("infer", Infer);
+  module.def("infer_model", InferModel);
+  module.def("operators_with_rules", OperatorsWithRules);
   module.def("contents", Contents);
   module.def("type_of", [](py::handle handle) { return py::bytes(ValueIn(handle).type()); });
   module.def("bytes_used", [](py::handle handle) { return ValueIn(handle).bytes_used(); });

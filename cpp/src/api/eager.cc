@@ -2,6 +2,7 @@
 
 #include "inference/inferred_model.h"
 #include "inference/session.h"
+#include "proto/fields.h"
 #include "symbolic/prover.h"
 #include "values/carry.h"
 
@@ -21,11 +22,16 @@ SmallVector<Operand> Numbered(Span<EagerValue*> values, Arena& arena) {
   return operands;
 }
 
+SmallVector<const Value*> ValuesOf(Span<EagerValue*> inputs) {
+  SmallVector<const Value*> values;
+  for (const EagerValue* input : inputs) values.push_back(input ? &input->value() : nullptr);
+  return values;
+}
+
 // The caller knows which node it asked about, and has better names for its inputs.
 [[noreturn]] void RaiseWithoutNode(std::string_view message, const proto::Node& node,
                                    Span<EagerValue*> inputs) {
-  SmallVector<const Value*> values;
-  for (const EagerValue* input : inputs) values.push_back(input ? &input->value() : nullptr);
+  const SmallVector<const Value*> values = ValuesOf(inputs);
   for (const std::string& start : {DescribeNode(node, values) + ": ", "in " + DescribeNode(node) + ": "}) {
     if (message.substr(0, start.size()) == start) message.remove_prefix(start.size());
   }
@@ -83,6 +89,15 @@ std::shared_ptr<EagerValue::Graph> EagerValue::Join(Span<EagerValue*> values) {
   return joined ? joined : std::make_shared<Graph>();
 }
 
+std::vector<EagerValue::Owned> EagerValue::Own(const std::shared_ptr<Graph>& graph,
+                                               const GraphOutcome& outcome) {
+  RaiseErrors(outcome.errors);
+  std::vector<Owned> outputs;
+  outputs.reserve(outcome.outputs.size());
+  for (const Value& output : outcome.outputs) outputs.push_back(std::make_unique<EagerValue>(graph, output));
+  return outputs;
+}
+
 EagerValue::Owned EagerValue::Define(std::string_view type, Span<EagerValue*> sources) {
   const std::shared_ptr<Graph> graph = Join(sources);
   Arena arena;
@@ -96,23 +111,36 @@ std::vector<EagerValue::Owned> EagerValue::Infer(std::string_view imports, std::
   const std::shared_ptr<Graph> graph = Join(values);
   Arena arena;
   proto::Parser parser(arena);
-  proto::Node node = parser.node(bytes);
   const SmallVector<Operand> operands = Numbered(values, arena);
-  SmallVector<std::string_view> inputs;
-  for (const Operand& input : operands.span().first(input_count)) inputs.push_back(input.name);
-  node.inputs = inputs;
+  // Users' rules and schemas read the message, so it must list the inputs.
+  proto::Writer message;
+  if (input_count > 0) {
+    for (const Operand& input : operands.span().first(input_count))
+      message.bytes_field(proto::node_field::kInput, input.name);
+    message.raw(bytes);
+    bytes = message.bytes();
+  }
+  const proto::Node node = parser.node(bytes);
   try {
-    const NodeOutcome outcome =
-        graph->session.infer(node, operands, parser.model(imports).opsets, std::move(settings));
-    RaiseErrors(outcome.errors);
-    std::vector<Owned> outputs;
-    outputs.reserve(outcome.outputs.size());
-    for (const Value& output : outcome.outputs)
-      outputs.push_back(std::make_unique<EagerValue>(graph, output));
-    return outputs;
+    return Own(graph,
+               graph->session.infer(node, operands, parser.model(imports).opsets, std::move(settings)));
   } catch (const InferenceError& error) {
     RaiseWithoutNode(error.what(), node, values.first(input_count));
   }
+}
+
+std::vector<EagerValue::Owned> EagerValue::InferModel(std::string_view bytes, Span<EagerValue*> inputs,
+                                                      Settings settings) {
+  settings.check_type = true;
+  const std::shared_ptr<Graph> graph = Join(inputs);
+  Arena arena;
+  const proto::Model model = proto::Parser(arena).model(bytes);
+  if (!model.graph) throw InvalidModel("the model has no graph");
+  // As in a function, the names of its dims then mean nothing to the caller.
+  proto::Function function;
+  function.opsets = model.opsets;
+  function.body = *model.graph;
+  return Own(graph, graph->session.call(function, ValuesOf(inputs), {}, std::move(settings)));
 }
 
 std::string EagerValue::type() {

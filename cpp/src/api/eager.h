@@ -34,6 +34,9 @@ class EagerValue {
   // a ModelProto with the opsets. A bad node throws InferenceError.
   static std::vector<Owned> Infer(std::string_view imports, std::string_view node, Span<EagerValue*> operands,
                                   int64_t input_count, Settings settings);
+  // The outputs of a ModelProto's graph, which has no initializers and gets these inputs in place of those
+  // that it declares. A bad node throws InferenceError.
+  static std::vector<Owned> InferModel(std::string_view model, Span<EagerValue*> inputs, Settings settings);
 
   EagerValue(std::shared_ptr<Graph> graph, const Value& value);
   EagerValue(const EagerValue&) = delete;
@@ -50,6 +53,7 @@ class EagerValue {
 
  private:
   static std::shared_ptr<Graph> Join(Span<EagerValue*> values);
+  static std::vector<Owned> Own(const std::shared_ptr<Graph>& graph, const GraphOutcome& outcome);
   static void Move(std::shared_ptr<Graph> from, const std::shared_ptr<Graph>& to);
   void collect_garbage();
 
