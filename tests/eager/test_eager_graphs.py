@@ -5,7 +5,16 @@ import functools
 import numpy as np
 import pytest
 from eager_support import evaluate, floats, ml, op, run, shape_of, tensor
-from onnx_light.onnx_optim.eager import InferenceError, InferenceWarning, Sequence, Tensor, build, opset
+from onnx_light.onnx_optim.eager import (
+    InferenceError,
+    InferenceWarning,
+    Sequence,
+    Tensor,
+    argument,
+    build,
+    initializer,
+    opset,
+)
 from oracle import assert_exact, written_shapes
 
 
@@ -27,12 +36,61 @@ def test_outputs_may_repeat_or_be_inputs():
     assert [output.tolist() for output in outputs] == [[0, -1], [0, -1], [0, 1], [0, 1]]
 
 
+def test_unused_inputs_can_be_dropped():
+    inputs = {
+        "unused": argument(Tensor(float), default=1),
+        "c": tensor(dtype=bool),
+        "x": tensor(1),
+        "z": tensor(1),
+    }
+    (y,) = op.if_(inputs["c"], then_branch=lambda: inputs["x"], else_branch=lambda: op.const(floats(1)))
+    model = build(inputs, {"y": y, "same": inputs["z"]}, drop_unused_inputs=True)
+    assert [info.name for info in model.graph.input] == ["c", "x", "z"] and not model.graph.initializer
+    assert run(model, c=np.array(True), x=floats(1) + 3, z=floats(1))[0] == 3
+
+
+def test_initializers_are_constants():
+    x, target, unread = tensor("N", 4), initializer([-1, 2]), initializer([7], "float32")
+    y = opset(21).reshape(x, target)
+    assert shape_of(y) == ("2*N", 2) and unread.value.tolist() == [7]
+    model = build({"x": x}, {"y": y, "stored": unread})
+    assert len(model.graph.initializer) == 2 and [entry.version for entry in model.opset_import] == [21]
+    assert [output.shape for output in run(model, x=floats(1, 4))] == [(2, 2), (1,)]
+
+
+def test_a_default_can_be_replaced():
+    x, target = tensor(6), argument(Tensor(int, [2]), default=[2, 3])
+    y = op.reshape(x, target)
+    assert shape_of(y) == (None, None) and target.value is None
+    model = build({"x": x, "target": target}, {"y": y})
+    assert run(model, x=floats(6))[0].shape == (2, 3)
+    assert run(model, x=floats(6), target=np.array([6, 1]))[0].shape == (6, 1)
+    with pytest.raises(ValueError, match="does not fit"):
+        argument(Tensor(int, [2]), default=[1, 2, 3])
+
+
+def test_ml_opsets_are_mixed():
+    x = tensor("N", dtype=int)
+    names = ml.label_encoder(x, keys_int64s=[0, 1], values_strings=["a", "b"])
+    y = opset(4, "ai.onnx.ml").label_encoder(
+        names,
+        keys_strings=["b", "_Unused"],
+        values_tensor=np.array([1.5, 2.5]),
+        default_tensor=np.array([0.0]),
+    )
+    assert evaluate(y, x=(x, np.arange(3))).tolist() == [0, 1.5, 2.5]
+
+    trees = ml.tree_ensemble_regressor(op.const(floats(1, 1)), n_targets=1)
+    with pytest.raises(
+        ValueError, match=r"TreeEnsembleRegressor of ai\.onnx\.ml 3 cannot be converted to opset 5"
+    ):
+        build({}, {"y": opset(5, "ai.onnx.ml").binarizer(trees)})
+
+
 def test_bad_interfaces():
     x = tensor("N")
     y = op.neg(x)
     for inputs, outputs, message in (
-        ({}, {"y": y}, r"float32\[N\] is needed"),
-        ({"x": y}, {"y": y}, "no argument"),
         ({"x": x, "z": x}, {"y": y}, "the same argument"),
         ({"x": x}, {"x": y}, "both an input and"),
         ({"x": x}, {"": y}, "empty"),
@@ -40,6 +98,10 @@ def test_bad_interfaces():
     ):
         with pytest.raises(ValueError, match=message):
             build(inputs, outputs)
+    with pytest.raises(KeyError, match=r"float32\[N\] is needed"):
+        build({}, {"y": y})
+    with pytest.raises(TypeError, match="no argument"):
+        build({"x": y}, {"y": y})
     with pytest.warns(InferenceWarning):
         squeezed = op.squeeze(x)
     with pytest.warns(InferenceWarning, match="rank of 'y'"):
@@ -148,5 +210,5 @@ def test_nested_bodies_capture_from_every_level():
 def test_a_parameter_cannot_leave_its_body():
     leaked = []
     op.loop(op.const(1), body=lambda trip, going: leaked.append(trip) or (going, trip))
-    with pytest.raises(ValueError, match="parameter of a body"):
+    with pytest.raises(KeyError, match="parameter of a body"):
         build({}, {"y": op.neg(leaked[0])})

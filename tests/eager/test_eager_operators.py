@@ -78,6 +78,8 @@ def test_signature_and_help():
         (lambda x: op.concat([x], axis=None), "'axis' is required"),
         (lambda x: op.concat([x], axis=0.0), "'axis' is invalid"),
         (lambda x: op.concat([x], axis=2**70), "'axis' is invalid"),
+        (lambda x: op.concat([x], axis="int64"), "'axis' is invalid"),
+        (lambda x: op.cast(x, to="nothing"), "'to' is invalid"),
         (lambda x: op.transpose(x, perm=[0.0]), "'perm' is invalid"),
         (lambda x: op.leaky_relu(x, alpha="1"), "'alpha' is invalid"),
         (lambda x: op.constant(value_strings="ab"), "'value_strings' is invalid"),
@@ -168,6 +170,23 @@ def test_sequences_and_optionals():
     assert op.sequence_at(argument(Sequence(element)), op.const(0)).type == element
     assert op.optional(type=element).type == Optional(element)
     assert op.optional_get_element(argument(Optional(element))).type == element
+    nested = argument(Optional(Sequence(element)))
+    assert nested.unwrap_optional().elem_type.unwrap_sequence().elem_type.unwrap_tensor() == element
+    assert op.optional_get_element(nested).unwrap_sequence() == Sequence(element)
+    for unwrap in nested.unwrap_sequence, tensor(1).unwrap_optional:
+        with pytest.raises(TypeError, match="is no"):
+            unwrap()
+
+
+def test_an_element_type_may_be_a_string():
+    x = tensor(2)
+    for name, dtype in ("int32", np.int32), ("str", str), ("bool", bool):
+        assert op.cast(x, to=name).type == Tensor(name, [2]) == Tensor(dtype, [2])
+    assert (
+        evaluate(op.cast(x, to="uint8"), x=(x, floats(2))).dtype
+        == op.const(1, "uint8").value.dtype
+        == "uint8"
+    )
 
 
 def test_override():

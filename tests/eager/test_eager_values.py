@@ -108,7 +108,16 @@ def test_every_kind_of_constant():
     assert op.const(2**64 - 1, np.uint64).value == 2**64 - 1
 
 
+def test_get_value_tells_an_empty_optional_from_no_value():
+    filled, empty = op.optional(op.const([1.5])), op.optional(type=Tensor(float, [1]))
+    assert filled._get_value() == op.optional_get_element(filled)._get_value() == [1.5]
+    assert empty._get_value() is None and not op.optional_has_element(empty)._get_value()
+    with pytest.raises(ValueError, match="has no value"):
+        tensor(1)._get_value()
+
+
 def test_values_pass_through_sequences():
     pieces = op.split_to_sequence(op.const(floats(2, 300)), keepdims=0)
-    assert pieces.value is None
+    np.testing.assert_array_equal(pieces.value, list(floats(2, 300)))
+    assert not pieces.value[0].flags.writeable and op.sequence_empty(dtype="int32").value == []
     np.testing.assert_array_equal(op.sequence_at(pieces, op.const(1)).value, floats(2, 300)[1])

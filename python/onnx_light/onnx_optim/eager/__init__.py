@@ -4,9 +4,10 @@ from onnx.shape_inference import InferenceError
 
 from ._backends import set_value_backend
 from ._build import build
+from ._inline import inline
 from ._opsets import Opset, opset, override
 from ._types import Map, Optional, Sequence, Tensor, Type
-from ._var import InferenceWarning, Var, argument
+from ._var import InferenceWarning, Var, argument, initializer
 
 __all__ = [
     "InferenceError",
@@ -20,6 +21,8 @@ __all__ = [
     "Var",
     "argument",
     "build",
+    "initializer",
+    "inline",
     "opset",
     "override",
     "set_value_backend",

@@ -57,6 +57,6 @@ def installed_backend() -> Backend:
     return _onnxruntime if find_spec("onnxruntime") else _reference
 
 
-def chosen_backends() -> tuple[Backend, ...]:
-    """Each stands in for those before it."""
-    return _BACKENDS[_chosen]
+def chosen_backends(for_optionals: bool) -> list[Backend]:
+    """Each stands in for those before it. The reference does not tell an optional from a sequence."""
+    return [backend for backend in _BACKENDS[_chosen] if not (for_optionals and backend is _reference)]

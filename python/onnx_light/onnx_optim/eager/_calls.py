@@ -16,7 +16,8 @@ from . import _engine
 from ._attributes import Encoder, encoder, kind_of
 from ._bodies import Inputs, attach_bodies
 from ._engine import CONTENTS, NO_RANK
-from ._graph import IMPLIED_OUTPUTS, Node, Operator, is_optional, is_variadic
+from ._graph import IMPLIED_OUTPUTS, Node, Operator
+from ._schemas import is_optional, is_variadic, may_be_random
 from ._types import Tensor, Type
 from ._values import propagate
 from ._var import InferenceWarning, Var
@@ -51,22 +52,26 @@ class Caller:
         self.attributes = dict(sorted(schema.attributes.items()))
         self.defaults = {name: _default(attribute) for name, attribute in self.attributes.items()}
         self.has_variadic_output = is_variadic(schema.outputs[-1])
-        self._bodies = [name for name, a in self.attributes.items() if kind_of(a) == AttributeProto.GRAPH]
+        # Only the standard tells what the parameters of a subgraph are. Other operators take a GraphProto.
+        standard_name = self.operator.standard_name
+        graphs = [name for name, a in self.attributes.items() if kind_of(a) == AttributeProto.GRAPH]
+        self.bodies = graphs if standard_name else []
         self._encoders: list[tuple[str, object, Encoder]] = [
             (
                 name,
                 self.defaults[name],
-                (lambda _: b"") if name in self._bodies else encoder(name, kind_of(a)),
+                (lambda _: b"") if name in self.bodies else encoder(name, kind_of(a)),
             )
             for name, a in self.attributes.items()
         ]
         self._required = {name for name, attribute in self.attributes.items() if attribute.required}
         self._optional = list(map(is_optional, self.inputs))
         self._min_inputs = schema.min_input
-        self._is_seeded = "seed" in self.attributes or schema.name == "Dropout"
+        self._is_seeded = may_be_random(schema)
         # 0 where the number depends on the call.
-        is_counted = self.has_variadic_output or schema.name in IMPLIED_OUTPUTS
-        self._output_count = 0 if is_counted else len(schema.outputs)
+        is_counted = self.has_variadic_output or standard_name in IMPLIED_OUTPUTS
+        usual_count = len(schema.outputs) if standard_name else max(schema.min_output, 1)
+        self.output_count = 0 if is_counted else usual_count
 
     def call(
         self, inputs: Inputs, values: tuple[Any, ...], count: int | None = None
@@ -85,10 +90,10 @@ class Caller:
         while inputs and inputs[-1] is None and len(inputs) > self._min_inputs:
             inputs = inputs[:-1]
 
-        node = Node(self.operator, inputs, self._encode(values) if values else b"", self._output_count)
+        node = Node(self.operator, inputs, self._encode(values) if values else b"", self.output_count)
         if count is not None or not node.output_count:
             node.output_count = self._count_outputs(inputs, values, count)
-        if self._bodies:
+        if self.bodies:
             self._trace(node, inputs, values)
         if (changed := overrides.get()) and (
             override := changed.get((self.operator.domain, self.operator.name))
@@ -102,7 +107,7 @@ class Caller:
             propagate(node)
         for _, knowledge in node.results:
             if knowledge == NO_RANK and has_ranks:
-                self._warn(node, inputs)
+                warn_of_lost_ranks(node, self._describe(inputs), stacklevel=3)
                 break
         if node.output_count == 1 and not self.has_variadic_output:
             return Var(node, 0)
@@ -133,18 +138,21 @@ class Caller:
         """0 if a body will tell."""
         name, schema = self.operator.name, self.operator.schema
         if count is None:
-            if self._bodies:
+            if self.bodies:
                 return 0
-            count = _implied_output_count(name, inputs, self._by_name(values))
+            count = _implied_output_count(self.operator.standard_name, inputs, self._by_name(values))
         if count is None:
-            raise TypeError(f"{name}: the number of outputs is unknown, so give it as outputs_count")
+            problem = "the number of outputs is unknown, so give it as outputs_count"
+            if self.operator.standard_name == "Split" and len(inputs) > 1:
+                raise InferenceError(f"{self._describe(inputs)}: {problem}")
+            raise TypeError(f"{name}: {problem}")
         if not max(schema.min_output, 1) <= count <= schema.max_output:
             raise InferenceError(f"{self._describe(inputs)}: it cannot have {count} outputs")
         return count
 
     def _trace(self, node: Node, inputs: Inputs, values: tuple[Any, ...]) -> None:
         functions = {
-            name: f for name, f in self._by_name(values).items() if name in self._bodies and f is not None
+            name: f for name, f in self._by_name(values).items() if name in self.bodies and f is not None
         }
         for name, function in functions.items():
             if not callable(function):
@@ -177,20 +185,12 @@ class Caller:
                 node.declared = tuple(Var(node, index).unwrap_type() for index in range(node.output_count))
 
     def _is_random(self, inputs: Inputs, values: tuple[Any, ...]) -> bool:
-        if self.operator.name != "Dropout":
+        if self.operator.standard_name != "Dropout":
             return True
         if not self._by_name(values).get("is_test", 1):
             return True
         training = inputs[2] if len(inputs) > 2 else None
         return training is not None and (training.value is None or bool(training.value.any()))
-
-    def _warn(self, node: Node, inputs: Inputs) -> None:
-        outputs = [Var(node, index) for index in range(node.output_count)]
-        vague = [output for output in outputs if _engine.knowledge(output) == NO_RANK]
-        listed = ", ".join(f"{self.operator.output_name(v._index)}: {v.type or '?'}" for v in vague)
-        warnings.warn(
-            f"{self._describe(inputs)}: the rank is unknown of {listed}", InferenceWarning, stacklevel=4
-        )
 
     def _input_name(self, index: int) -> str:
         position = min(index, len(self.inputs) - 1)
@@ -204,7 +204,15 @@ class Caller:
         return f"{self.operator}({', '.join(listed)})"
 
 
-def _implied_output_count(name: str, inputs: Inputs, attributes: Mapping[str, Any]) -> int | None:
+def warn_of_lost_ranks(node: Node, call: str, stacklevel: int) -> None:
+    assert node.operator
+    outputs = [Var(node, index) for index in range(node.output_count)]
+    if vague := [output for output in outputs if _engine.knowledge(output) == NO_RANK]:
+        listed = ", ".join(f"{node.operator.output_name(v._index)}: {v.type or '?'}" for v in vague)
+        warnings.warn(f"{call}: the rank is unknown of {listed}", InferenceWarning, stacklevel=stacklevel + 1)
+
+
+def _implied_output_count(name: str | None, inputs: Inputs, attributes: Mapping[str, Any]) -> int | None:
     if name == "BatchNormalization":
         return 3 if attributes.get("training_mode") else 1
     if name == "Attention":

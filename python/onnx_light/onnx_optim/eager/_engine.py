@@ -11,7 +11,7 @@ import numpy as np
 from onnx import NodeProto, TypeProto, helper, numpy_helper
 
 from .._core import eager as core
-from ._graph import Node, Output, imports_of
+from ._graph import InlinedModel, Node, Output, imports_of
 from ._types import Array, Tensor, Type, from_proto, to_proto
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ def infer(node: Node) -> None:
         elif operator is None or node.declared:
             types = (to_proto(type_).SerializeToString() for type_ in node.declared or ())
             node.results = tuple(core.define(type_, handles) for type_ in types)
+        elif type(operator) is InlinedModel:
+            node.results = core.infer_model(operator.serialized, handles)
         else:
             message, imports = operator.header(node.output_count) + node.attributes, operator.imports
             if subgraphs:
@@ -71,7 +73,7 @@ def contents(output: Output) -> Array | None:
 
 @functools.lru_cache(maxsize=1024)
 def _parsed(type_proto: bytes) -> Type | None:
-    return from_proto(TypeProto.FromString(type_proto)) if type_proto else None
+    return from_proto(TypeProto.FromString(type_proto))
 
 
 def _constant(value: Array) -> Result:

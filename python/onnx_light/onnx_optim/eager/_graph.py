@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final, TypeAlias
 
-from onnx import ModelProto, NodeProto, helper
+from onnx import ModelProto, NodeProto, TensorProto, defs, helper
 from onnx.defs import OpSchema
+
+from ._fragments import versions_of
+from ._schemas import STANDARD, is_optional, is_variadic, made_up_schema
 
 if TYPE_CHECKING:
     from .._core.eager import Result
-    from ._types import Array, Type
+    from ._types import Type, Value
 
 # Whether the outputs of a node are constants: no; yes, but costly to compute; yes, and cheap or at hand.
 VARIABLE: Final = 0
@@ -32,14 +35,6 @@ def imports_of(versions: Mapping[str, int]) -> bytes:
     return ModelProto(opset_import=opsets).SerializeToString()
 
 
-def is_optional(formal: OpSchema.FormalParameter) -> bool:
-    return formal.option == OpSchema.FormalParameterOption.Optional
-
-
-def is_variadic(formal: OpSchema.FormalParameter) -> bool:
-    return formal.option == OpSchema.FormalParameterOption.Variadic
-
-
 class Operator:
     """An operator as one opset has it."""
 
@@ -47,16 +42,22 @@ class Operator:
         self.schema = schema
         self.name = schema.name
         self.domain = schema.domain
+        # Other domains may use the same names for other operators.
+        self.standard_name = self.name if self.domain in STANDARD else None
         self.version = version
+        self.versions = {self.domain: version}  # what a model that has it must import
         self._outputs = schema.outputs
-        self.imports = imports_of({self.domain: version})
+        self.imports = imports_of(self.versions)
         self.header = functools.lru_cache(maxsize=16)(self._header)
 
     def output_name(self, index: int) -> str:
         formal = self._outputs[min(index, len(self._outputs) - 1)]
         return f"{formal.name.rstrip('.')}_{index}" if is_variadic(formal) else formal.name
 
-    def is_optional_output(self, index: int) -> bool:
+    def may_omit_output(self, index: int) -> bool:
+        """Whether the node is known to do the same without it."""
+        if not self.standard_name or self.standard_name in IMPLIED_OUTPUTS:
+            return False
         return index < len(self._outputs) and is_optional(self._outputs[index])
 
     def _header(self, output_count: int) -> bytes:
@@ -66,6 +67,31 @@ class Operator:
 
     def __str__(self) -> str:
         return f"{self.domain or 'ai.onnx'}@{self.schema.since_version}::{self.name}"
+
+
+class Initializer(Operator):
+    """A Constant that is stored in the graph, and so belongs to no opset."""
+
+    def __init__(self) -> None:
+        super().__init__(defs.get_schema("Constant"), defs.onnx_opset_version())
+        self.versions = {}
+
+    def __str__(self) -> str:
+        return "initializer"
+
+
+class InlinedModel(Operator):
+    """A whole model, which has neither functions nor initializers."""
+
+    def __init__(self, model: ModelProto) -> None:
+        outputs = [info.name for info in model.graph.output]
+        super().__init__(made_up_schema("Inline", "", 1, inputs=(), outputs=outputs, attributes={}), 1)
+        self.model = model
+        self.serialized = model.SerializeToString()
+        self.versions = versions_of(model)
+
+    def __str__(self) -> str:
+        return f"inline({self.model.graph.name!r})"
 
 
 class Output:
@@ -104,8 +130,9 @@ class Node:
     # Few nodes have these, and the rest should not pay for setting them.
     subgraphs: Subgraphs | None = None
     declared: tuple[Type, ...] | None = None  # types that are given, not inferred
-    values: list[Array | list[Array]] | None = None
-    value_rule: Callable[[list[Array | list[Array] | None]], list[object]] | None = None
+    default: TensorProto | None = None  # of an argument
+    values: list[Value] | None = None
+    value_rule: Callable[[list[Value | None]], list[object]] | None = None
     is_folded = False  # inference takes `values` as constants
     is_random = False
 
@@ -124,6 +151,11 @@ class Node:
         self.output_count = output_count
         self.serial = next_serial()
         self.constancy = VARIABLE
+
+    def versions(self) -> Mapping[str, int]:
+        """The newest opset of each domain that it uses."""
+        assert self.operator
+        return self.subgraphs.versions if self.subgraphs else self.operator.versions
 
     def operands(self) -> tuple[Output | None, ...]:
         return self.inputs + self.subgraphs.captures if self.subgraphs else self.inputs

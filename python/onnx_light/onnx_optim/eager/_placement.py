@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from ._graph import Node, Output
+from ._schemas import CONTRIB, STANDARD
 
 # A control-flow node, and the attribute that holds one of its bodies.
 Place: TypeAlias = tuple[Node, str]
@@ -42,4 +43,7 @@ def place(nodes: list[Node], results: Iterable[Output]) -> tuple[list[Node], dic
 def _may_enter(node: Node, holder: Node) -> bool:
     """Any body but a branch runs many times, and must get the same values each time."""
     assert holder.operator
-    return holder.operator.name == "If" or not node.is_random
+    if holder.operator.name == "If":
+        return True
+    # Nothing tells whether a user's operator is random.
+    return not node.is_random and all(domain in STANDARD + CONTRIB for domain in node.versions())

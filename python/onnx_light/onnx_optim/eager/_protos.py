@@ -2,31 +2,20 @@
 
 from __future__ import annotations
 
-import collections
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
-from onnx import (
-    AttributeProto,
-    GraphProto,
-    ModelProto,
-    NodeProto,
-    ValueInfoProto,
-    defs,
-    helper,
-    version_converter,
-)
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto, helper
 
 from . import _engine
-from ._graph import IMPLIED_OUTPUTS, Body, Key, Node, Output, ancestors, key
+from ._conversion import Converter
+from ._fragments import new_model, renamed
+from ._graph import Body, Initializer, InlinedModel, Key, Node, Output, ancestors, key
 from ._placement import Place, place
 from ._types import keeping_dims, to_proto
 
 Names: TypeAlias = dict[Key, str]
-
-# For the Identity nodes of a graph that has no other standard operator.
-_DEFAULT_OPSET = 17
 
 
 def nodes_for(outputs: Iterable[Output], first_serial: int = 0) -> list[Node]:
@@ -41,19 +30,9 @@ def nodes_for(outputs: Iterable[Output], first_serial: int = 0) -> list[Node]:
 def newest_versions(nodes: Iterable[Node]) -> dict[str, int]:
     versions: dict[str, int] = {}
     for node in nodes:
-        assert node.operator
-        own = node.subgraphs.versions if node.subgraphs else {node.operator.domain: node.operator.version}
-        for domain, version in own.items():
+        for domain, version in node.versions().items():
             versions[domain] = max(version, versions.get(domain, 0))
     return versions
-
-
-def new_model(versions: Mapping[str, int]) -> ModelProto:
-    opsets = [helper.make_opsetid(*item) for item in sorted({"": _DEFAULT_OPSET, **versions}.items())]
-    ir_version = max(helper.find_min_ir_version_for(opsets, ignore_unknown=True), 4)
-    model = ModelProto(ir_version=ir_version, opset_import=opsets, producer_name="onnx-light")
-    model.graph.name = "main"
-    return model
 
 
 def declaration(name: str, output: Output) -> ValueInfoProto:
@@ -64,12 +43,16 @@ def declaration(name: str, output: Output) -> ValueInfoProto:
     return helper.make_value_info(name, to_proto(keeping_dims(type_, str.isidentifier)))
 
 
+def _declarations(names: list[str], values: Iterable[Output | None]) -> Iterator[ValueInfoProto]:
+    return (declaration(name, value) for name, value in zip(names, values, strict=False) if name and value)
+
+
 def model_of_node(node: Node) -> ModelProto:
     """The node alone, with inputs named `in_` and the index of the operand."""
     assert node.operator
     # The oldest opset that has the operator as it is, which more runtimes know.
     oldest = {node.operator.domain: node.operator.schema.since_version}
-    versions = node.subgraphs.versions if node.subgraphs else oldest
+    versions = node.versions() if node.subgraphs or isinstance(node.operator, InlinedModel) else oldest
     model, names = _model_fed(node.operands(), versions)
     for index in range(node.output_count):
         names[node, index] = f"out_{index}"
@@ -99,7 +82,7 @@ class GraphWriter:
     """Writes nodes under one set of opsets, with names that are unique across all subgraphs."""
 
     def __init__(self, versions: Mapping[str, int], reserved: Iterable[str] = ()) -> None:
-        self._versions = versions
+        self._converter = Converter(versions, self._fresh)
         self._reserved = set(reserved)
         self._numbers = itertools.count()
         # The nodes of which we know more than inference of the model would find.
@@ -111,7 +94,7 @@ class GraphWriter:
         self, graph: GraphProto, outputs: Mapping[str, Output], nodes: list[Node], names: Names
     ) -> None:
         """`names` has the graph's inputs, and what it sees of the graphs around it."""
-        own = set(nodes)
+        own = {node for node in nodes if not isinstance(node.operator, Initializer)}
         for name, output in outputs.items():
             if output._node in own:
                 names.setdefault(key(output), name)
@@ -119,13 +102,15 @@ class GraphWriter:
         staying, sunk = place(nodes, outputs.values())
         self._sunk.update(sunk)
         for node in staying:
+            if isinstance(node.operator, Initializer):
+                graph.initializer.append(NodeProto.FromString(node.attributes).attribute[0].t)
+                names[node, 0] = graph.initializer[-1].name = self._fresh(
+                    graph.initializer[-1].name or "weight"
+                )
+                continue
             self._name_outputs(node, names, used)
             self.write_node(graph, node, names)
-            if (
-                node.is_folded
-                or node.declared
-                or any(o and o._node in self._informed for o in node.operands())
-            ):
+            if self._is_informed(node):
                 self._informed.add(node)
                 named = [(names[node, index], Output(node, index)) for index in range(node.output_count)]
                 graph.value_info.extend(declaration(n, o) for n, o in named if n and n not in outputs)
@@ -143,6 +128,12 @@ class GraphWriter:
         while not outputs[-1]:
             outputs.pop()
         inputs = ["" if operand is None else self._name_of(operand, names) for operand in node.inputs]
+        if isinstance(operator, InlinedModel):
+            part = renamed(operator.model.graph, inputs, outputs, self._fresh)
+            self._converter.convert_graph(part, operator.versions, _declarations(inputs, node.inputs))
+            graph.node.extend(part.node)
+            graph.value_info.extend(info for info in part.value_info if info.name not in outputs)
+            return
         proto = graph.node.add(
             op_type=operator.name, input=inputs, output=outputs, name=self._fresh(operator.name)
         )
@@ -151,9 +142,10 @@ class GraphWriter:
             proto.domain = operator.domain
         if node.subgraphs:
             self.write_bodies(proto, node, node.subgraphs.bodies, names)
-        version = self._versions[operator.domain]
-        if version > operator.version and self._has_changed(node, version):
-            converted = self._converted(node, proto, version)
+        if self._converter.has_changed(proto, operator.versions):
+            results = (Output(node, index) for index in itertools.count())
+            values = itertools.chain(_declarations(inputs, node.inputs), _declarations(outputs, results))
+            converted = self._converter.convert_node(proto, operator.versions, {v.name: v for v in values})
             del graph.node[-1]
             graph.node.extend(converted)
 
@@ -184,50 +176,20 @@ class GraphWriter:
         assert operator
         for index in range(node.output_count):
             if (node, index) not in names:
-                is_needed = (node, index) in used or operator.name in IMPLIED_OUTPUTS
-                is_kept = is_needed or not operator.is_optional_output(index)
+                is_kept = (node, index) in used or not operator.may_omit_output(index)
                 names[node, index] = self._fresh(operator.output_name(index)) if is_kept else ""
 
     @staticmethod
     def _name_of(output: Output, names: Names) -> str:
         if key(output) not in names:
-            raise ValueError(
+            raise KeyError(
                 f"an argument of type {_engine.type_of(output)} is needed, but it is neither among the "
                 "inputs nor a parameter of a body around its use"
             )
         return names[key(output)]
 
-    @staticmethod
-    def _has_changed(node: Node, version: int) -> bool:
-        assert node.operator
-        old = node.operator.schema
-        # But for Scan's first version, control flow has only ever gained types.
-        if node.subgraphs and (old.name, old.since_version) != ("Scan", 8):
-            return False
-        return defs.get_schema(old.name, version, old.domain).since_version != old.since_version
-
-    def _converted(self, node: Node, proto: NodeProto, version: int) -> list[NodeProto]:
-        """The nodes that do in a newer opset what `proto` does in its own."""
-        operator = node.operator
-        assert operator
-        problem = f"{operator} cannot be converted to opset {version}, which the graph also uses"
-        if operator.domain or node.subgraphs:
-            raise ValueError(problem)
-        model = new_model({"": operator.version})
-        model.graph.node.append(proto)
-        inputs = {name: operand for name, operand in zip(proto.input, node.inputs, strict=True) if operand}
-        model.graph.input.extend(itertools.starmap(declaration, inputs.items()))
-        model.graph.output.extend(declaration(n, Output(node, i)) for i, n in enumerate(proto.output) if n)
-        try:
-            graph = version_converter.convert_version(model, version).graph
-        except (RuntimeError, version_converter.ConvertError) as error:
-            raise ValueError(f"{problem}: {error}") from None
-        nodes = [helper.make_node("Constant", [], [t.name], value=t) for t in graph.initializer] + list(
-            graph.node
-        )
-        renamed: dict[str, str] = collections.defaultdict(lambda: self._fresh("converted"))
-        renamed.update({name: name for name in ("", *proto.input, *proto.output)})
-        for converted in nodes:
-            converted.input[:] = [renamed[name] for name in converted.input]
-            converted.output[:] = [renamed[name] for name in converted.output]
-        return nodes
+    def _is_informed(self, node: Node) -> bool:
+        # What an inlined model declares of its outputs is written only this way.
+        if node.is_folded or node.declared or isinstance(node.operator, InlinedModel):
+            return True
+        return any(operand and operand._node in self._informed for operand in node.operands())

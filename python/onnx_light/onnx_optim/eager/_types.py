@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import enum
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
-from onnx import TensorProto, TypeProto, helper
+from onnx import TensorProto, TensorShapeProto, TypeProto, helper
 
 Dim: TypeAlias = int | str | None
 Array: TypeAlias = npt.NDArray[Any]
+
+
+class Absent(enum.Enum):
+    """The value of an empty optional, since None stands for a value that is not known."""
+
+    ABSENT = enum.auto()
+
+
+Value: TypeAlias = Array | list[Array] | Absent
 
 
 def element_type(dtype: npt.DTypeLike) -> int:
@@ -44,8 +54,29 @@ def _checked_dim(dim: Dim) -> Dim:
     return operator.index(dim)
 
 
+class _Kind:
+    """Each of these methods returns the type itself, or raises TypeError if it is of another kind."""
+
+    def unwrap_tensor(self) -> Tensor:
+        return self._as(Tensor)
+
+    def unwrap_sequence(self) -> Sequence:
+        return self._as(Sequence)
+
+    def unwrap_optional(self) -> Optional:
+        return self._as(Optional)
+
+    def _as(self, kind: type[_K]) -> _K:
+        if not isinstance(self, kind):
+            raise TypeError(f"{self} is no {kind.__name__.lower()}")
+        return self
+
+
+_K = TypeVar("_K", bound=_Kind)
+
+
 @dataclass(frozen=True, init=False, repr=False)
-class Tensor:
+class Tensor(_Kind):
     """A tensor type. A dim is a size, a name or None, and a shape of None has no known rank.
 
     Python's `float`, `int` and `str` stand for float64, int64 and string.
@@ -69,7 +100,7 @@ class Tensor:
 
 
 @dataclass(frozen=True)
-class Sequence:
+class Sequence(_Kind):
     """Any number of values of one type."""
 
     elem_type: Type
@@ -79,7 +110,7 @@ class Sequence:
 
 
 @dataclass(frozen=True)
-class Optional:
+class Optional(_Kind):
     """A value that may be absent."""
 
     elem_type: Type
@@ -89,7 +120,7 @@ class Optional:
 
 
 @dataclass(frozen=True, init=False)
-class Map:
+class Map(_Kind):
     """A map from integers or strings to values of one type."""
 
     key_dtype: np.dtype[Any]
@@ -119,17 +150,38 @@ def to_proto(type_: Type) -> TypeProto:
     raise TypeError(f"expected a Tensor, Sequence, Optional or Map, not {type_!r}")
 
 
-def from_proto(proto: TypeProto) -> Type:
+def from_proto(proto: TypeProto) -> Type | None:
+    """None if it lacks an element type, or is of a kind that Vars cannot have."""
     match proto.WhichOneof("value"):
-        case "sequence_type":
-            return Sequence(from_proto(proto.sequence_type.elem_type))
-        case "optional_type":
-            return Optional(from_proto(proto.optional_type.elem_type))
-        case "map_type":
-            return Map(numpy_type(proto.map_type.key_type), from_proto(proto.map_type.value_type))
-    tensor = proto.tensor_type
-    dims = [dim.dim_value if dim.HasField("dim_value") else dim.dim_param for dim in tensor.shape.dim]
-    return Tensor(numpy_type(tensor.elem_type), dims if tensor.HasField("shape") else None)
+        case "sequence_type" if element := from_proto(proto.sequence_type.elem_type):
+            return Sequence(element)
+        case "optional_type" if element := from_proto(proto.optional_type.elem_type):
+            return Optional(element)
+        case "map_type" if element := from_proto(proto.map_type.value_type):
+            return Map(numpy_type(proto.map_type.key_type), element)
+        case "tensor_type" if (tensor := proto.tensor_type).elem_type:
+            dims = map(_dim_from_proto, tensor.shape.dim)
+            return Tensor(numpy_type(tensor.elem_type), dims if tensor.HasField("shape") else None)
+    return None
+
+
+def _dim_from_proto(dim: TensorShapeProto.Dimension) -> Dim:
+    return dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param
+
+
+def fits(a: Type | None, b: Type | None) -> bool:
+    """Whether one value could have both types. A name may stand for any size, and None for any type."""
+    if a is None or b is None:
+        return True
+    if not isinstance(a, Tensor) and not isinstance(b, Tensor):
+        return replace(a, elem_type=b.elem_type) == b and fits(a.elem_type, b.elem_type)
+    if not isinstance(a, Tensor) or not isinstance(b, Tensor) or a.dtype != b.dtype:
+        return False
+    if a.shape is None or b.shape is None:
+        return True
+    return len(a.shape) == len(b.shape) and all(
+        x == y for x, y in zip(a.shape, b.shape, strict=True) if isinstance(x, int) and isinstance(y, int)
+    )
 
 
 def keeping_dims(type_: Type, keeps: Callable[[str], bool]) -> Type:

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from onnx import AttributeProto, NodeProto, helper, numpy_helper
+from onnx import AttributeProto, NodeProto, SparseTensorProto, helper, numpy_helper
 
 from . import _engine
 from ._backends import chosen_backends
-from ._graph import DEFERRED, READY, VARIABLE, Body, Key, Node, Output, ancestors, key
-from ._protos import model_of_branch, model_of_node, newest_versions
-from ._types import Array, Sequence, Tensor, Type
-
-Value: TypeAlias = Array | list[Array]
+from ._graph import DEFERRED, READY, VARIABLE, Body, InlinedModel, Key, Node, Output, ancestors, key
+from ._protos import model_of_branch, model_of_node
+from ._types import Absent, Array, Optional, Sequence, Tensor, Type, Value, fits
 
 
 def constancy(output: Output) -> int:
@@ -30,8 +28,9 @@ def propagate(node: Node) -> None:
         node.constancy = READY
         return
     node.constancy = min(least, DEFERRED)
-    # Nothing bounds the time that a loop takes.
-    if least == READY and known == _engine.SMALL and not node.subgraphs:
+    # Nothing bounds the time that a loop or a whole model takes.
+    is_quick = not node.subgraphs and not isinstance(node.operator, InlinedModel)
+    if least == READY and known == _engine.SMALL and is_quick:
         value_of(Output(node, 0), computes=True)
 
 
@@ -92,7 +91,7 @@ def _keep(node: Node, values: list[Value], is_wanted: bool) -> None:
 
 
 def _is_literal(node: Node) -> bool:
-    return node.operator is not None and node.operator.name == "Constant"
+    return node.operator is not None and node.operator.standard_name == "Constant"
 
 
 def _compute(node: Node, operands: list[Value | None], branch: Body | None) -> list[Value] | None:
@@ -106,12 +105,13 @@ def _compute(node: Node, operands: list[Value | None], branch: Body | None) -> l
         return values
     if _is_literal(node):
         return _conformed([_literal(NodeProto.FromString(node.attributes).attribute[0])], types)
-    if not all(isinstance(type_, Tensor | Sequence) for type_ in types):
+    if not all(isinstance(type_, Tensor | Sequence | Optional) for type_ in types):
         return None
-    for backend in chosen_backends():
+    given = [_engine.type_of(operand) for operand in node.operands() if operand is not None]
+    for backend in chosen_backends(any(isinstance(type_, Optional) for type_ in types + given)):
         try:
             feeds = {f"in_{i}": _as_feed(value) for i, value in enumerate(operands) if value is not None}
-            model = model_of_branch(branch, newest_versions([node])) if branch else model_of_node(node)
+            model = model_of_branch(branch, node.versions()) if branch else model_of_node(node)
             if values := _conformed(backend(model, feeds), types):
                 return values
         except NotImplementedError:
@@ -124,19 +124,24 @@ def _compute(node: Node, operands: list[Value | None], branch: Body | None) -> l
 def _literal(attribute: AttributeProto) -> object:
     if attribute.type == AttributeProto.TENSOR:
         return numpy_helper.to_array(attribute.t)
-    if attribute.type != AttributeProto.SPARSE_TENSOR:
-        return helper.get_attribute_value(attribute)
-    sparse = attribute.sparse_tensor
+    if attribute.type == AttributeProto.SPARSE_TENSOR:
+        return dense(attribute.sparse_tensor)
+    return helper.get_attribute_value(attribute)
+
+
+def dense(sparse: SparseTensorProto) -> Array:
     values, indices = numpy_helper.to_array(sparse.values), numpy_helper.to_array(sparse.indices)
-    dense = np.full(tuple(sparse.dims), "" if values.dtype == object else 0, values.dtype)
-    dense[np.unravel_index(indices, dense.shape) if indices.ndim == 1 else tuple(indices.T)] = values
-    return dense
+    array = np.full(tuple(sparse.dims), "" if values.dtype == object else 0, values.dtype)
+    array[np.unravel_index(indices, array.shape) if indices.ndim == 1 else tuple(indices.T)] = values
+    return array
 
 
 def _as_feed(value: Value) -> Any:
     """A copy, since some of the reference's operators write to their inputs."""
     if isinstance(value, list):
         return list(map(_as_feed, value))
+    if isinstance(value, Absent):
+        return None
     return value.astype(object if value.dtype.kind == "U" else value.dtype)
 
 
@@ -148,6 +153,8 @@ def _conformed(results: list[Any], types: list[Type | None]) -> list[Value] | No
 
 
 def _conformed_value(result: Any, type_: Type | None) -> Value | None:
+    if isinstance(type_, Optional):
+        return Absent.ABSENT if result is None else _conformed_value(result, type_.elem_type)
     if isinstance(type_, Sequence) and isinstance(type_.elem_type, Tensor) and isinstance(result, list):
         items = [_conformed_array(item, type_.elem_type) for item in result]
         arrays = [item for item in items if item is not None]
@@ -162,9 +169,4 @@ def _conformed_array(result: Any, tensor: Tensor) -> Array | None:
         array = np.array(items, str).reshape(texts.shape)
     else:
         array = np.asarray(result).astype(tensor.dtype, copy=False)
-    if tensor.shape is None:
-        return array
-    fits = array.ndim == len(tensor.shape) and all(
-        dim == array.shape[axis] for axis, dim in enumerate(tensor.shape) if isinstance(dim, int)
-    )
-    return array if fits else None
+    return array if fits(Tensor(tensor.dtype, array.shape), tensor) else None

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+import numpy.typing as npt
+from onnx import AttributeProto, TensorProto
 
 from . import _engine
-from ._graph import READY, Node, Output
-from ._types import Array, Tensor, Type
-from ._values import constancy, value_of
+from ._attributes import encoder, to_tensor
+from ._graph import READY, Initializer, Node, Output
+from ._types import Array, Optional, Sequence, Tensor, Type, Value, fits
+from ._values import constancy, propagate, value_of
+
+_INITIALIZER = Initializer()
 
 
 class InferenceWarning(Warning):
@@ -32,19 +39,29 @@ class Var(Output):
 
     def unwrap_tensor(self) -> Tensor:
         """The type; raises TypeError unless it is a tensor's."""
-        if not isinstance(type_ := self.unwrap_type(), Tensor):
-            raise TypeError(f"{self} is no tensor")
-        return type_
+        return self.unwrap_type().unwrap_tensor()
+
+    def unwrap_sequence(self) -> Sequence:
+        """The type; raises TypeError unless it is a sequence's."""
+        return self.unwrap_type().unwrap_sequence()
+
+    def unwrap_optional(self) -> Optional:
+        """The type; raises TypeError unless it is an optional's."""
+        return self.unwrap_type().unwrap_optional()
 
     @property
-    def value(self) -> Array | None:
-        """The read-only value of a constant tensor, or None. A large one is computed on first use."""
-        value = value_of(self)
-        if not isinstance(value, np.ndarray):
-            return None
-        view = value.view()
-        view.flags.writeable = False
-        return view
+    def value(self) -> Array | Any | None:
+        """A constant's read-only array, or for a sequence a list of them; otherwise None.
+
+        A large one is computed on first use. An optional has the value of what it holds.
+        """
+        return _shown(value_of(self))
+
+    def _get_value(self) -> Any:
+        """As `value`, but raises ValueError if there is none. None is then an empty optional."""
+        if (value := value_of(self)) is None:
+            raise ValueError(f"{self} has no value")
+        return _shown(value)
 
     def __repr__(self) -> str:
         operator = self._node.operator
@@ -60,9 +77,44 @@ class Var(Output):
         return self
 
 
-def argument(type: Type) -> Var:
-    """An input of the graph. Dims with equal names are equal, in this argument and in all others."""
-    return parameter(type, ())
+def _shown(value: Value | None) -> Any:
+    if isinstance(value, list):
+        return list(map(_shown, value))
+    if not isinstance(value, np.ndarray):
+        return None
+    view = value.view()
+    view.flags.writeable = False
+    return view
+
+
+def as_array(value: npt.ArrayLike, dtype: npt.DTypeLike | None) -> Array:
+    return np.asarray(value, None if dtype is None else Tensor(dtype).dtype)
+
+
+def argument(type: Type, *, default: npt.ArrayLike | None = None) -> Var:
+    """An input of the graph. Dims with equal names are equal, in this argument and in all others.
+
+    A tensor with a default need not be fed. It is no constant, since it still can be.
+    """
+    var = parameter(type, ())
+    if default is not None:
+        array = as_array(default, type.unwrap_tensor().dtype)
+        if not fits(given := Tensor(array.dtype, array.shape), type):
+            raise ValueError(f"a default of {given} does not fit {type}")
+        var._node.default = to_tensor(array)
+    return var
+
+
+def initializer(value: npt.ArrayLike | TensorProto, dtype: npt.DTypeLike | None = None) -> Var:
+    """A constant that the model stores as an initializer. A TensorProto may have external data."""
+    if isinstance(value, TensorProto) and dtype is not None:
+        raise TypeError("a TensorProto has its own element type")
+    tensor = value if isinstance(value, TensorProto) else to_tensor(as_array(value, dtype))
+    node = Node(_INITIALIZER, (), encoder("value", AttributeProto.TENSOR)(tensor), 1)
+    _engine.infer(node)
+    if tensor.data_location != TensorProto.EXTERNAL:
+        propagate(node)
+    return Var(node, 0)
 
 
 def parameter(type_: Type, sources: tuple[Output | None, ...]) -> Var:
