@@ -2,6 +2,7 @@
 
 from onnx.shape_inference import InferenceError
 
+from . import opsets
 from ._backends import set_value_backend
 from ._build import build
 from ._inline import inline
@@ -24,6 +25,7 @@ __all__ = [
     "initializer",
     "inline",
     "opset",
+    "opsets",
     "override",
     "set_value_backend",
 ]
