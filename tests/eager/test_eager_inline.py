@@ -121,6 +121,23 @@ def test_local_functions_of_one_name_stay_apart():
     assert shape_of(y) == ("K",) and evaluate(y, x=(x, floats(2) * 4)).tolist() == [0, -2]
 
 
+def test_functions_keep_their_defaults():
+    header = '<domain: "local", opset_import: ["" : 17, "local" : 1]>'
+    model = parse(
+        f"""(float[N] x) => (float[N] y, float[N] t) {{ t = local.Outer(x)  y = local.Inner<slope = 3.0>(x) }}
+        {header} Outer <slope> (a) => (b) {{ b = local.Inner<slope: float = @slope>(a) }}
+        {header} Inner <slope: float = 2.0> (a, low) => (b) {{
+            t = LeakyRelu<alpha: float = @slope>(a)
+            b = Clip(t, low) }}""",
+        local=1,
+    )
+    x = tensor("K")
+    assert [y.item() for y in run(build({"x": x}, inline(model)(x)), x=floats(1) - 1)] == [-3, -2]
+    model.functions[0].node[0].op_type = "Outer"
+    with pytest.raises(ValueError, match="calls itself"):
+        inline(model)
+
+
 def test_an_operator_without_a_rule_keeps_its_declared_numbers():
     model = parse("(float[N] x) => (float[N,3] y) { t = com.example.Mystery(x)  y = Neg(t) }", com_example=1)
     model.graph.value_info.append(helper.make_tensor_value_info("t", onnx.TensorProto.FLOAT, ["N", 3]))

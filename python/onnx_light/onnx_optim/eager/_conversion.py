@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from copy import deepcopy
+import math
+from collections.abc import Iterable, Mapping
 
 from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, helper, version_converter
 
 from .._messages import nested_graphs
 from ..shape_inference import infer_shapes
-from ._fragments import all_nodes, new_model, renamed
+from ._fragments import NameMaker, all_nodes, new_model, renamed, replace_nodes
 from ._schemas import STANDARD, find_schema
 
 # From these versions on, the operators have only gained attributes and types.
@@ -25,25 +25,30 @@ _EXTENDED = {
 }
 
 
-class Converter:
-    """Takes nodes to one set of opsets, or raises ValueError. `fresh` makes a new name of a stem."""
+def has_changed(node: NodeProto, own: Mapping[str, int], versions: Mapping[str, int]) -> bool:
+    """Whether a node of its own opsets may be invalid in the others, or mean something else."""
+    old, new = own[node.domain], versions[node.domain]
+    if old == new:
+        return False
+    before, after = (find_schema(node.op_type, version, node.domain) for version in (old, new))
+    if before is None or after is None:
+        # onnxruntime has put some operators into the standard's domain, and never changes them.
+        return node.domain not in STANDARD
+    if before.since_version == after.since_version:
+        return False
+    oldest = min(before.since_version, after.since_version)
+    return after.deprecated or oldest < _EXTENDED.get((node.domain, node.op_type), math.inf)
 
-    def __init__(self, versions: Mapping[str, int], fresh: Callable[[str], str]) -> None:
+
+class Converter:
+    """Takes nodes to one set of opsets, or raises ValueError."""
+
+    def __init__(self, versions: Mapping[str, int], fresh: NameMaker) -> None:
         self._versions = versions
         self._fresh = fresh
 
-    def has_changed(self, node: NodeProto, own: Mapping[str, int]) -> bool:
-        """Whether the node may be invalid in the new opset, or mean something else."""
-        old, new = own[node.domain], self._versions[node.domain]
-        if old == new:
-            return False
-        before, after = (find_schema(node.op_type, version, node.domain) for version in (old, new))
-        if before is None or after is None:
-            # onnxruntime has put some operators into the standard's domain, and never changes them.
-            return node.domain not in STANDARD
-        if before.since_version == after.since_version:
-            return False
-        return after.deprecated or before.since_version < _EXTENDED.get((node.domain, node.op_type), new)
+    def must_convert(self, node: NodeProto, own: Mapping[str, int]) -> bool:
+        return has_changed(node, own, self._versions)
 
     def convert_node(
         self, node: NodeProto, own: Mapping[str, int], values: Mapping[str, ValueInfoProto]
@@ -78,21 +83,15 @@ class Converter:
 
         It goes node by node, since onnx's converter fails on many subgraphs and on foreign operators.
         """
-        if not any(self.has_changed(node, own) for node in all_nodes(graph)):
+        if not any(self.must_convert(node, own) for node in all_nodes(graph)):
             return
         model = new_model(own)
         model.graph.MergeFrom(graph)
         model.graph.input.extend({info.name: info for info in inputs}.values())
         values = _declarations(infer_shapes(model))
-        # Inner graphs come first, since their nodes are then copied.
-        for inner in reversed([graph, *nested_graphs(graph.node)]):
-            nodes: list[NodeProto] = []
-            for node in inner.node:
-                nodes += (
-                    self.convert_node(node, own, values) if self.has_changed(node, own) else [deepcopy(node)]
-                )
-            del inner.node[:]
-            inner.node.extend(nodes)
+        replace_nodes(
+            graph, lambda n, _: self.convert_node(n, own, values) if self.must_convert(n, own) else None
+        )
 
 
 def _declarations(model: ModelProto) -> dict[str, ValueInfoProto]:

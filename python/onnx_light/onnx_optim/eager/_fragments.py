@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import collections
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, helper
+from onnx import (
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    TypeProto,
+    ValueInfoProto,
+    helper,
+)
 
 from .._core import eager as core
 from .._messages import nested_graphs
-from ._schemas import STANDARD
+from ._schemas import STANDARD, canonical
 
 # For the Identity nodes of a graph that has no other standard operator.
 _DEFAULT_OPSET = 17
@@ -30,8 +39,35 @@ def all_nodes(graph: GraphProto) -> Iterator[NodeProto]:
         yield from inner.node
 
 
-def versions_of(model: ModelProto) -> dict[str, int]:
-    return {entry.domain: entry.version for entry in model.opset_import}
+def replace_nodes(
+    graph: GraphProto, replacement: Callable[[NodeProto, GraphProto], Iterable[NodeProto] | None]
+) -> None:
+    """At any depth. `replacement` gets a node and the graph that has it, and returns None to keep it."""
+    # Inner graphs come first, since the nodes that hold them are then copied.
+    for inner in reversed([graph, *nested_graphs(graph.node)]):
+        replacements = [replacement(node, inner) for node in inner.node]
+        if any(nodes is not None for nodes in replacements):
+            pairs = zip(inner.node, replacements, strict=True)
+            nodes = [deepcopy(node) for old, new in pairs for node in ([old] if new is None else new)]
+            del inner.node[:]
+            inner.node.extend(nodes)
+
+
+def versions_of(importer: ModelProto | FunctionProto) -> dict[str, int]:
+    return {canonical(entry.domain): entry.version for entry in importer.opset_import}
+
+
+class NameMaker:
+    """Makes a new name of a stem."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+        self._numbers = itertools.count()
+
+    def __call__(self, stem: str) -> str:
+        while (name := f"{stem}_{next(self._numbers)}") in self._taken:
+            pass
+        return name
 
 
 def forget_claims(model: ModelProto) -> None:
@@ -72,9 +108,7 @@ def _forget_shape(type_: TypeProto, keeps_numbers: bool) -> None:
             type_.tensor_type.ClearField("shape")
 
 
-def renamed(
-    graph: GraphProto, inputs: list[str], outputs: list[str], fresh: Callable[[str], str]
-) -> GraphProto:
+def renamed(graph: GraphProto, inputs: list[str], outputs: list[str], fresh: NameMaker) -> GraphProto:
     """A copy that reads and writes these names, has fresh ones inside, and lists no inputs or outputs."""
     copy = deepcopy(graph)
     names = {"": "", **{info.name: name for info, name in zip(copy.input, inputs, strict=True)}}
@@ -91,15 +125,21 @@ def renamed(
     return copy
 
 
-def _rename(
-    graph: GraphProto, own: dict[str, str], fresh: Callable[[str], str], *outer: dict[str, str]
-) -> None:
-    stored = [*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer)]
-    given: list[ValueInfoProto | TensorProto] = [*graph.input, *stored]
-    defined = [*(item.name for item in given), *(name for node in graph.node for name in node.output)]
-    own.update({name: fresh(name) for name in defined if name and name not in own})
+def _given(graph: GraphProto) -> list[ValueInfoProto | TensorProto]:
+    return [*graph.input, *graph.initializer, *(sparse.values for sparse in graph.sparse_initializer)]
+
+
+def defined_names(graph: GraphProto) -> list[str]:
+    return [*(item.name for item in _given(graph)), *(name for node in graph.node for name in node.output)]
+
+
+def _rename(graph: GraphProto, own: dict[str, str], fresh: NameMaker, *outer: dict[str, str]) -> None:
+    own.update({name: fresh(name) for name in defined_names(graph) if name and name not in own})
     names = collections.ChainMap(own, *outer)
-    for item in itertools.chain(given, graph.output, graph.value_info):
+    # Files may declare values that they no longer have.
+    for index in reversed([i for i, info in enumerate(graph.value_info) if info.name not in names]):
+        del graph.value_info[index]
+    for item in itertools.chain(_given(graph), graph.output, graph.value_info):
         item.name = names[item.name]
     for node in graph.node:
         node.name = fresh(node.name or node.op_type)

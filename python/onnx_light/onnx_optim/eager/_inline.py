@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from onnx import ModelProto, TensorProto, helper, inliner, numpy_helper
+import collections
+
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 from onnx.shape_inference import InferenceError
 
 from . import _engine
 from ._calls import warn_of_lost_ranks
-from ._fragments import all_nodes, forget_claims, new_model
+from ._fragments import all_nodes, defined_names, forget_claims, new_model, versions_of
+from ._functions import expand_calls
 from ._graph import InlinedModel, Node
 from ._protos import declaration
-from ._schemas import canonical, find_schema, may_be_random
+from ._schemas import find_schema, may_be_random
 from ._types import Type, fits, from_proto
 from ._values import constancy, dense, propagate
 from ._var import Var, initializer
@@ -86,11 +89,7 @@ def _stored_tensors(model: ModelProto) -> list[TensorProto]:
 
 def _fragment(model: ModelProto, weights: dict[str, Var]) -> ModelProto:
     """The model without functions, with inputs for its initializers and only the opsets that it uses."""
-    imports = [
-        *(entry for function in model.functions for entry in function.opset_import),
-        *model.opset_import,
-    ]
-    versions = {canonical(entry.domain): entry.version for entry in imports}
+    versions = dict(collections.ChainMap(versions_of(model), *map(versions_of, model.functions)))
     fragment = new_model(versions)
     source, graph = model.graph, fragment.graph
     graph.name = source.name
@@ -99,18 +98,15 @@ def _fragment(model: ModelProto, weights: dict[str, Var]) -> ModelProto:
     listed = {info.name for info in source.input}
     graph.input.extend(declaration(name, var) for name, var in weights.items() if name not in listed)
     if model.functions:
-        fragment.functions.extend(model.functions)
-        fragment.ir_version = max(fragment.ir_version, model.ir_version)
-        fragment = inliner.inline_local_functions(fragment, convert_version=True)
-    for node in all_nodes(fragment.graph):
+        expand_calls(graph, model.functions, versions)
+    for node in all_nodes(graph):
         if node.domain == "ai.onnx":
             node.ClearField("domain")
         if node.domain not in versions:
             raise ValueError(f"the model uses {node.op_type} but does not import {node.domain or 'ai.onnx'}")
-    defined = {*listed, *weights, *(name for node in fragment.graph.node for name in node.output)}
-    if not source.output or not defined.issuperset(info.name for info in source.output):
+    if not graph.output or not {info.name for info in graph.output}.issubset(defined_names(graph)):
         raise ValueError("the model has no output, or one that nothing computes")
-    used = {node.domain for node in all_nodes(fragment.graph)}
+    used = {node.domain for node in all_nodes(graph)}
     del fragment.opset_import[:]
     fragment.opset_import.extend(helper.make_opsetid(domain, versions[domain]) for domain in sorted(used))
     forget_claims(fragment)

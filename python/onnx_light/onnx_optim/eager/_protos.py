@@ -10,7 +10,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoPro
 
 from . import _engine
 from ._conversion import Converter
-from ._fragments import new_model, renamed
+from ._fragments import NameMaker, new_model, renamed
 from ._graph import Body, Initializer, InlinedModel, Key, Node, Output, ancestors, key
 from ._placement import Place, place
 from ._types import keeping_dims, to_proto
@@ -82,9 +82,8 @@ class GraphWriter:
     """Writes nodes under one set of opsets, with names that are unique across all subgraphs."""
 
     def __init__(self, versions: Mapping[str, int], reserved: Iterable[str] = ()) -> None:
+        self._fresh = NameMaker(reserved)
         self._converter = Converter(versions, self._fresh)
-        self._reserved = set(reserved)
-        self._numbers = itertools.count()
         # The nodes of which we know more than inference of the model would find.
         self._informed: set[Node] = set()
         # The older nodes that go into a body which is still to be written.
@@ -142,7 +141,7 @@ class GraphWriter:
             proto.domain = operator.domain
         if node.subgraphs:
             self.write_bodies(proto, node, node.subgraphs.bodies, names)
-        if self._converter.has_changed(proto, operator.versions):
+        if self._converter.must_convert(proto, operator.versions):
             results = (Output(node, index) for index in itertools.count())
             values = itertools.chain(_declarations(inputs, node.inputs), _declarations(outputs, results))
             converted = self._converter.convert_node(proto, operator.versions, {v.name: v for v in values})
@@ -165,11 +164,6 @@ class GraphWriter:
             graph.input.append(declaration(names[key(parameter)], parameter))
         results = {self._fresh("result"): result for result in body.results}
         self.write_graph(graph, results, sunk + nodes_for(body.results, body.first_serial), names)
-
-    def _fresh(self, stem: str) -> str:
-        while (name := f"{stem}_{next(self._numbers)}") in self._reserved:
-            pass
-        return name
 
     def _name_outputs(self, node: Node, names: Names, used: set[Key]) -> None:
         operator = node.operator
