@@ -53,7 +53,7 @@ def time_per_operator(count):
 
 
 def main():
-    ours = calls(eager, eager.opset(17), eager.opset(3, "ai.onnx.ml"))
+    ours = calls(eager, eager.opsets.v17, eager.opsets.ml_v3)
     print_header(*RATIO_TITLES)
     for name, peer in calls(spox, spox_op, spox_ml).items():
         print_ratio(name, time_per_call(ours[name]), time_per_call(peer), "Spox")

@@ -35,7 +35,7 @@ class Opset:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         may_exist = name.islower() and not name.startswith("_")
-        if may_exist and _letters(name) not in self._op_types:
+        if may_exist and self.domain not in STANDARD and _letters(name) not in self._op_types:
             self._list_operators()  # it may have been registered since
         if not may_exist or (op_type := self._op_types.get(_letters(name))) is None:
             raise AttributeError(f"{self!r} has no operator {name!r}", name=name, obj=self)
@@ -106,7 +106,10 @@ def serve_opset(namespace: dict[str, Any], version: int, domain: str) -> None:
             return names()
         if name.startswith("_"):
             raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
-        return namespace.setdefault(name, getattr(opset(version, domain), name))
+        try:
+            return namespace.setdefault(name, getattr(opset(version, domain), name))
+        except ValueError as error:
+            raise AttributeError(f"the installed onnx is too old: {error}") from None
 
     namespace.update(__getattr__=get, __dir__=names)
 

@@ -97,7 +97,7 @@ def _is_literal(node: Node) -> bool:
 def _compute(node: Node, operands: list[Value | None], branch: Body | None) -> list[Value] | None:
     types = [_engine.type_of(Output(node, index)) for index in range(node.output_count)]
     if node.value_rule:
-        results = node.value_rule(operands)
+        results = node.value_rule([None if isinstance(value, Absent) else value for value in operands])
         if not (values := _conformed(results, types)):
             raise ValueError(
                 f"the values that replace {node.operator} do not fit {', '.join(map(str, types))}"
