@@ -41,8 +41,10 @@ py::tuple Infer(const py::bytes& imports, const py::bytes& node, const py::list&
                                     input_count, DefaultSettings()));
 }
 
-py::tuple InferModel(const py::bytes& model, const py::list& inputs) {
-  return ToPython(EagerValue::InferModel(std::string_view(model), ValuesIn(inputs), DefaultSettings()));
+py::tuple InferModel(const py::bytes& model, const py::list& inputs, bool trusts_declared) {
+  core::Settings settings = DefaultSettings();
+  if (trusts_declared) settings.trust_declared = true;
+  return ToPython(EagerValue::InferModel(std::string_view(model), ValuesIn(inputs), std::move(settings)));
 }
 
 py::set OperatorsWithRules(std::string_view domain, int64_t opset) {

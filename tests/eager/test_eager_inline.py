@@ -151,6 +151,9 @@ def test_an_operator_without_a_rule_keeps_its_declared_numbers():
     with pytest.warns(InferenceWarning, match="rank is unknown of y") as caught:
         inline(model)(x)
     assert caught[0].filename == __file__
+    trusted = inline(model, trust_declared=True)(x)["y"]
+    assert trusted.type == y.type
+    onnx.checker.check_model(build({"x": x}, {"z": op.abs(trusted)}), full_check=True)
 
 
 def test_sparse_and_external_weights(tmp_path):

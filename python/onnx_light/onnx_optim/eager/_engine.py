@@ -46,7 +46,7 @@ def infer(node: Node) -> None:
             types = (to_proto(type_).SerializeToString() for type_ in node.declared or ())
             node.results = tuple(core.define(type_, handles) for type_ in types)
         elif type(operator) is InlinedModel:
-            node.results = core.infer_model(operator.serialized, handles)
+            node.results = core.infer_model(operator.serialized, handles, operator.trusts_declared)
         else:
             message, imports = operator.header(node.output_count) + node.attributes, operator.imports
             if subgraphs:

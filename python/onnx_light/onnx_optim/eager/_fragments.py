@@ -70,10 +70,10 @@ class NameMaker:
         return name
 
 
-def forget_claims(model: ModelProto) -> None:
+def forget_claims(model: ModelProto, trusts_declared: bool) -> None:
     """Declared shapes may be left over from other inputs, and their names mean other sizes to the caller.
 
-    Numbers and ranks stay where nothing else can tell them, and where a runtime goes by them.
+    Numbers and ranks stay where they are trusted, nothing else can tell them, or a runtime goes by them.
     """
     with_rules = {d: core.operators_with_rules(d, version) for d, version in versions_of(model).items()}
 
@@ -81,7 +81,7 @@ def forget_claims(model: ModelProto) -> None:
         kept = {info.name for info in graph.input[:kept_inputs]}
         kept.update(info.name for info in graph.output if keeps_outputs)
         for node in graph.node:
-            if node.op_type not in with_rules[node.domain]:
+            if trusts_declared or node.op_type not in with_rules[node.domain]:
                 kept.update(node.output)
             is_foreign = node.domain not in STANDARD
             for body in (attribute.g for attribute in node.attribute if attribute.HasField("g")):

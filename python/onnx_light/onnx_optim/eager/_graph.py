@@ -83,10 +83,11 @@ class Initializer(Operator):
 class InlinedModel(Operator):
     """A whole model, which has neither functions nor initializers."""
 
-    def __init__(self, model: ModelProto) -> None:
+    def __init__(self, model: ModelProto, trusts_declared: bool) -> None:
         outputs = [info.name for info in model.graph.output]
         super().__init__(made_up_schema("Inline", "", 1, inputs=(), outputs=outputs, attributes={}), 1)
         self.model = model
+        self.trusts_declared = trusts_declared
         self.serialized = model.SerializeToString()
         self.versions = versions_of(model)
 

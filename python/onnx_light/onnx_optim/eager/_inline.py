@@ -22,14 +22,16 @@ from ._var import Var, initializer
 class Inline:
     """Takes a Var for each input of a model, by position or name, and returns its outputs by name."""
 
-    def __init__(self, model: ModelProto) -> None:
+    def __init__(self, model: ModelProto, trusts_declared: bool) -> None:
         graph = model.graph
         self._inputs: dict[str, Type | None] = {info.name: from_proto(info.type) for info in graph.input}
         # All calls share them, so a model that is called twice is stored once.
         self._weights = {tensor.name: initializer(tensor) for tensor in _stored_tensors(model)}
-        self._operator = InlinedModel(_fragment(model, self._weights))
+        fragment = _fragment(model, self._weights)
+        forget_claims(fragment, trusts_declared)
+        self._operator = InlinedModel(fragment, trusts_declared)
         versions = self._operator.versions
-        operators = {(node.op_type, node.domain) for node in all_nodes(self._operator.model.graph)}
+        operators = {(node.op_type, node.domain) for node in all_nodes(fragment.graph)}
         schemas = (find_schema(op_type, versions[domain], domain) for op_type, domain in operators)
         self._is_random = any(schema and may_be_random(schema) for schema in schemas)
 
@@ -72,14 +74,15 @@ class Inline:
         return given
 
 
-def inline(model: ModelProto) -> Inline:
+def inline(model: ModelProto, *, trust_declared: bool = False) -> Inline:
     """The model as a function of Vars. An input that has an initializer may be left out.
 
-    The outputs are inferred anew from the Vars of each call. The model is copied, and so may change later.
+    The outputs are inferred anew from the Vars of each call. With `trust_declared`, the ranks and numbers
+    that the model declares fill in what is not derived. The model is copied, and so may change later.
     """
     if not isinstance(model, ModelProto):
         raise TypeError(f"expected a ModelProto, not {type(model).__name__}")
-    return Inline(model)
+    return Inline(model, trust_declared)
 
 
 def _stored_tensors(model: ModelProto) -> list[TensorProto]:
@@ -109,5 +112,4 @@ def _fragment(model: ModelProto, weights: dict[str, Var]) -> ModelProto:
     used = {node.domain for node in all_nodes(graph)}
     del fragment.opset_import[:]
     fragment.opset_import.extend(helper.make_opsetid(domain, versions[domain]) for domain in sorted(used))
-    forget_claims(fragment)
     return fragment
