@@ -133,7 +133,7 @@ void BindExpressions(py::module_ module) {
   module.def("rename_expression", rename_expression, "expr"_a, "mapping"_a,
              "Replaces names, spells `Max(a,b)` as `a^b` and drops spaces, without simplifying.");
   module.def("rename_dynamic_expression", rename_dynamic_expression, "expression"_a, "replacements"_a,
-             "Renames, then simplifies. Text that does not parse comes back as it is.");
+             "Renames, and folds only `x^x`, `x+0` and `x*1`. Text that does not parse comes back as it is.");
   module.def("rename_dynamic_dimensions", rename_dynamic_dimensions, "constraints"_a, "original"_a,
              "ban_prefix"_a = "DYN",
              "Maps each name to the first name of `original` that it is known to equal.");

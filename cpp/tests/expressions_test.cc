@@ -109,6 +109,8 @@ void Renaming() {
   CHECK_THROWS(std::runtime_error, rename_expression("a +", {}));
   CHECK(rename_dynamic_expression("s9+seq_length", {{"s9", "cache_length"}, {"seq_length", "seq_length"}}) ==
         "cache_length+seq_length");
+  CHECK(rename_dynamic_expression("Max(s10,s3)", {{"s10", "E"}, {"s3", "D"}}) == "E^D");
+  CHECK(rename_dynamic_expression("1*s0*(s1+1)+0", {{"s0", "b"}, {"s1", "a"}}) == "b*(a+1)");
   CHECK(rename_dynamic_expression("a +", {{"a", "b"}}) == "a +");
 
   using Renamed = std::map<std::string, std::string>;
@@ -145,6 +147,10 @@ void Ranges() {
   CHECK(ranges["d"] == DimRange{DimType{"5*a"}, DimType{"4+5*a"}});
   CHECK(dim_ranges_from_expressions({P{"a", "d//5"}}, {"d"}).size() == 1);
   CHECK(kDimInfinity == Str("+inf"));
+  CHECK(dim_min(kDimInfinity, int64_t{3}) == DimType{int64_t{3}});
+  CHECK(dim_max(Str("n"), kDimInfinity) == kDimInfinity);
+  CHECK(compare_expressions("n", "+inf").result == CompareResult::Smaller);
+  CHECK_THROWS(std::runtime_error, dim_sub(kDimInfinity, kDimInfinity));
 }
 
 void DeepTrees() {

@@ -20,7 +20,13 @@ using core::ParseInstructions;
 
 constexpr DimTable::Limits kLimits{/*terms=*/512, /*length=*/4000};
 
-Dim Read(const std::string& text, DimTable& table) { return Lower(ParseInstructions(text), table); }
+// The parser alone would take kDimInfinity for a name with a sign.
+core::Instructions StepsOf(const std::string& text) {
+  if (text == kDimInfinityText) throw NotAFormula("'+inf' marks the lack of a bound, and is no formula");
+  return ParseInstructions(text);
+}
+
+Dim Read(const std::string& text, DimTable& table) { return Lower(StepsOf(text), table); }
 
 std::string Spell(Dim dim) { return Print(dim, core::Spelling::kExpression); }
 
@@ -39,7 +45,32 @@ Dim Difference(Dim a, Dim b) { return Checked(a - b, a, b); }
 
 std::string Bracketed(const DimType& dim) { return "(" + dim_to_string(dim) + ")"; }
 
+// By its text: a caller's static initializer may run before this file's kDimInfinity is constructed.
+bool IsInfinity(const DimType& dim) { return dim_to_string(dim) == kDimInfinityText; }
+
+// At least one of the two is kDimInfinity. The other is a size, and so is not negative unless it says so.
+DimType CombineWithInfinity(const DimType& a, BinOpKind op, const DimType& b) {
+  const bool is_first = IsInfinity(a);
+  const DimType& given = is_first ? b : a;
+  const DimType other = std::visit([](const auto& dim) { return simplify_expression(dim); }, given);
+  const int64_t* number = std::get_if<int64_t>(&other);
+  const bool is_zero = number && *number == 0;
+  const bool is_size = !IsInfinity(other) && (!number || *number >= 0);
+  const bool divides = op == BinOpKind::FloorDiv || op == BinOpKind::ExactDiv;
+
+  if (op == BinOpKind::BitAnd) return other;
+  if (op == BinOpKind::BitXor || op == BinOpKind::Add) return kDimInfinityText;
+  if (op == BinOpKind::Sub && !IsInfinity(b)) return kDimInfinityText;
+  if (op == BinOpKind::Mult && (is_size || a == b)) return is_zero ? other : kDimInfinityText;
+  if (divides && is_size && is_first && !is_zero) return kDimInfinityText;
+  if (op == BinOpKind::FloorDiv && is_size && !is_first) return int64_t{0};
+  if (op == BinOpKind::Mod && is_size && !is_first) return other;
+  throw std::runtime_error(
+      core::Text(Bracketed(a), core::SyntaxOf(op).sign, Bracketed(b), " is neither a size nor '+inf'"));
+}
+
 DimType Combine(const DimType& a, BinOpKind op, const DimType& b) {
+  if (IsInfinity(a) || IsInfinity(b)) return CombineWithInfinity(a, op, b);
   return simplify_expression(core::Text(Bracketed(a), core::SyntaxOf(op).sign, Bracketed(b)));
 }
 
@@ -62,7 +93,6 @@ Chain AsChain(Dim side) {
 std::string simplify_result_to_string(const SimplifyResult& r) { return dim_to_string(r); }
 
 SimplifyResult simplify_expression(const std::string& expr) {
-  if (expr == kDimInfinityText) return expr;
   try {
     DimTable table(kLimits);
     return Write(Read(expr, table), expr);
@@ -74,6 +104,7 @@ SimplifyResult simplify_expression(const std::string& expr) {
 SimplifyResult simplify_expression(int64_t value) { return value; }
 
 std::map<std::string, int64_t> simplify_two_expressions(const std::string& expr1, const std::string& expr2) {
+  if (expr1 == kDimInfinityText && expr2 == kDimInfinityText) return {};
   DimTable table(kLimits);
   const Dim first = Read(expr1, table);
   const Dim difference = Difference(first, Read(expr2, table));
@@ -85,6 +116,13 @@ std::map<std::string, int64_t> simplify_two_expressions(const std::string& expr1
 
 ExpressionComparison compare_expressions(const std::string& expr1, const std::string& expr2) {
   DimTable table(kLimits);
+  if (expr1 == kDimInfinityText || expr2 == kDimInfinityText) {
+    if (expr1 == expr2) return {CompareResult::Equal, int64_t{0}};
+    const bool is_first = expr1 == kDimInfinityText;
+    Read(is_first ? expr2 : expr1, table);  // throws unless it is a formula
+    if (is_first) return {CompareResult::Greater, "-inf"};
+    return {CompareResult::Smaller, kDimInfinityText};
+  }
   const Dim first = Read(expr1, table);
   const Dim difference = Difference(Read(expr2, table), first);
   if (ProveEqual(difference, 0)) return {CompareResult::Equal, int64_t{0}};
@@ -99,10 +137,11 @@ int64_t evaluate_expression(const std::string& expr,
     if (found == context.end()) throw std::runtime_error(core::Text("no value is given for '", name, "'"));
     return Dim(found->second);
   };
-  return core::Lower(ParseInstructions(expr), value_of).constant();
+  return core::Lower(StepsOf(expr), value_of).constant();
 }
 
 std::unordered_set<std::string> parse_expression_tokens(const std::string& expr) {
+  if (expr == kDimInfinityText) return {};
   try {
     std::unordered_set<std::string> names;
     for (const Instruction& step : ParseInstructions(expr)) {
@@ -111,15 +150,6 @@ std::unordered_set<std::string> parse_expression_tokens(const std::string& expr)
     return names;
   } catch (const std::runtime_error&) {
     return {expr};
-  }
-}
-
-std::string rename_dynamic_expression(const std::string& expression,
-                                      const std::unordered_map<std::string, std::string>& replacements) {
-  try {
-    return dim_to_string(simplify_expression(rename_expression(expression, replacements)));
-  } catch (const NotAFormula&) {
-    return expression;
   }
 }
 
@@ -159,8 +189,16 @@ DimType dim_min(const DimType& a, const DimType& b) { return Combine(a, BinOpKin
 
 DimType dim_multi_mul(const std::vector<DimType>& args) {
   std::string product;
-  for (const DimType& arg : args) product += (product.empty() ? "" : "*") + Bracketed(arg);
-  return args.empty() ? int64_t{1} : simplify_expression(product);
+  bool is_unbounded = false;
+  for (const DimType& arg : args) {
+    if (IsInfinity(arg)) {
+      is_unbounded = true;
+    } else {
+      product += (product.empty() ? "" : "*") + Bracketed(arg);
+    }
+  }
+  const DimType finite = product.empty() ? int64_t{1} : simplify_expression(product);
+  return is_unbounded ? dim_mul(kDimInfinityText, finite) : finite;
 }
 
 std::unordered_map<std::string, DimRange> dim_ranges_from_expressions(

@@ -104,13 +104,14 @@ using DimType = std::variant<int64_t, std::string>;
 
 inline constexpr char kDimInfinityText[] = "+inf";
 
-/// Stands for the lack of an upper bound. No dim may have this name.
+/// Stands for the lack of an upper bound. No dim may have this name, and it is never part of a formula.
+/// It compares greater than any formula, and the `dim_*` functions compute with it as with an upper bound.
 // Not inline: C++20 may put it in read-only memory, where C++17 code would then construct it.
 const DimType kDimInfinity = {std::string{kDimInfinityText}};
 
 struct ExpressionComparison {
   CompareResult result;
-  SimplifyResult difference;  ///< the second expression minus the first
+  SimplifyResult difference;  ///< the second expression minus the first; "-inf" if only the first is infinite
 };
 
 /// Both ends are included.
@@ -158,7 +159,8 @@ std::unordered_set<std::string> parse_expression_tokens(const std::string& expr)
 std::string rename_expression(const std::string& expr,
                               const std::unordered_map<std::string, std::string>& mapping);
 
-/// Renames, then simplifies. Text that does not parse comes back as it is.
+/// As `rename_expression`, and `x^x`, `x+0` and `x*1` become `x`. Nothing is reordered or expanded.
+/// Text that does not parse comes back as it is.
 std::string rename_dynamic_expression(const std::string& expression,
                                       const std::unordered_map<std::string, std::string>& replacements);
 
@@ -171,7 +173,8 @@ std::map<std::string, std::string> rename_dynamic_dimensions(
 
 std::string dim_to_string(const DimType& d);
 
-/// Each of these gives what `simplify_expression` makes of `(a) OP (b)`.
+/// Each of these gives what `simplify_expression` makes of `(a) OP (b)`. With kDimInfinity, a result that
+/// is neither a size nor infinite, as in `3 - inf`, throws std::runtime_error.
 DimType dim_add(const DimType& a, const DimType& b);
 DimType dim_sub(const DimType& a, const DimType& b);
 DimType dim_mul(const DimType& a, const DimType& b);
