@@ -7,6 +7,7 @@
 #include "models.h"
 #include "onnx_light/onnx_optim/analysis.h"
 #include "onnx_light/onnx_optim/shapes/shapes_context.h"
+#include "protobuf_spellings.h"
 
 namespace {
 
@@ -25,9 +26,10 @@ void Messages() {
   CHECK_THROWS(std::out_of_range, node.output(0));
   CHECK(!node.ParseFromString(bytes.substr(0, 10)) && node.input_size() == 0);
 
-  const onnx::AttributeProto* first = node.add_attribute();
-  for (int i = 0; i < 100; ++i) node.add_attribute();
-  CHECK(first == &node.attribute(0));
+  CHECK_THROWS(std::out_of_range, node.mutable_input()->RemoveLast());
+  CHECK_THROWS(std::out_of_range, node.mutable_attribute()->DeleteSubrange(0, 1));
+  *node.mutable_input() = {"a", "b"};
+  CHECK(std::vector<std::string>(node.input()) == std::vector<std::string>{"a", "b"});
 
   onnx::TypeProto deep;
   onnx::TypeProto* level = &deep;
@@ -97,10 +99,10 @@ void Files() {
   fs::create_directories(folder / "out");
   onnx::ModelProto model = Model({Node("Reshape", {"w", "target"}, "y")});
   onnx::TensorProto& target = *model.mutable_graph()->add_initializer();
-  // Its external_data and data_location, which have no accessors.
-  CHECK(
-      target.ParseFromString("\x6A\x10\x0A\x08location\x12\x04"
-                             "data\x70\x01"));
+  target.set_data_location(onnx::TensorProto::EXTERNAL);
+  onnx::StringStringEntryProto& location = *target.add_external_data();
+  location.set_key("location");
+  location.set_value("data");
   target.set_name("target");
   target.set_data_type(onnx::TensorProto::INT64);
   target.add_dims(1);
@@ -133,6 +135,7 @@ void Contexts() {
 
 int main() {
   Messages();
+  spellings::CheckAll();
   WholeModels();
   Analyses();
   SizesAndCauses();

@@ -41,7 +41,7 @@ struct Node : onnx::NodeProto {
     return *this;
   }
   Node& strings(const char* name, size_t count) {
-    add(name).mutable_strings()->assign(count, "a");
+    *add(name).mutable_strings() = std::vector<std::string>(count, "a");
     return *this;
   }
 };

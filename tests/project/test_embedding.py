@@ -73,3 +73,22 @@ def test_every_public_header_is_installed():
         return {path.relative_to(folder) for path in folder.rglob("*.h")}
 
     assert headers(Path(onnx_light.get_include())) == headers(ROOT / "cpp" / "include")
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_beside_the_headers_of_onnx(tmp_path, ours_first):
+    """onnx's wheel has its onnx_pb.h, but not the file that protoc makes, for which a few lines stand in."""
+    (tmp_path / "onnx").mkdir()
+    shutil.copy(Path(onnx.__file__).with_name("onnx_pb.h"), tmp_path / "onnx")
+    (tmp_path / "onnx" / "onnx.pb.h").write_text("""
+        #define ONNX_NAMESPACE onnx
+        namespace onnx { class ONNX_API NodeProto {}; enum { TensorProto_DataType_FLOAT = 1 }; }""")
+    include = Path(onnx_light.get_include())
+    ours = [str(path.relative_to(include)) for path in sorted(include.rglob("*.h"))]
+    ours.remove("onnx_light/onnx_optim/shapes/shape_traditionalml.h")  # its declarations need ONNX_API
+    headers = [*ours, "onnx/onnx_pb.h"] if ours_first else ["onnx/onnx_pb.h", *ours]
+    source = "".join(f"#include <{header}>\n" for header in headers)
+    source += "static_assert(!std::is_same_v<ONNX_NAMESPACE::NodeProto, ONNX_LIGHT_NAMESPACE::NodeProto>);"
+    (tmp_path / "main.cc").write_text(source)
+    options = "-std=c++17", "-fsyntax-only", "-Wall", "-Werror", "-DONNX_LIGHT_NO_ONNX_ALIAS"
+    run("c++", *options, "-I", include, "-I", tmp_path, tmp_path / "main.cc")

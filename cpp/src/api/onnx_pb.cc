@@ -2,6 +2,10 @@
 
 #include "onnx_light/onnx_pb.h"
 
+#include <algorithm>
+#include <climits>
+#include <istream>
+#include <ostream>
 #include <utility>
 
 #include "onnx_light/errors.h"
@@ -16,7 +20,7 @@ using namespace core::proto;
 struct Codec {
   // A subgraph is three messages deep; the rest is room for its types.
   static constexpr int kMaxDepth = 4 * kMaxGraphDepth;
-  using FieldNumbers = std::make_integer_sequence<uint32_t, attribute_field::kType + 1>;
+  using FieldNumbers = std::make_integer_sequence<uint32_t, model_field::kFunction + 1>;
 
   template <class T>
   static constexpr bool kIsVarint = std::is_integral_v<T> || std::is_enum_v<T>;
@@ -35,75 +39,82 @@ struct Codec {
   template <class M, class Use, uint32_t kNumber>
   static auto UseField(M& message, Use& use, FieldNumber<kNumber> number, int)
       -> std::void_t<decltype(message.Field(number))> {
-    use(kNumber, message.Field(number));
+    use(number, message.Field(number));
   }
   template <class M, class Use, class Number>
   static void UseField(M&, Use&, Number, long) {}
 
-  // Reading. Each overload says whether the field had the wire type that it needs.
+  // Reading
 
   template <class M>
-  static void Merge(M& message, std::string_view bytes, int depth) {
-    if (depth > kMaxDepth) Malformed("its messages are nested too deeply");
+  static void Merge(M& message, std::string_view bytes, int depth_left) {
+    if (depth_left < 0) Malformed("its messages are nested too deeply");
     for (Reader field(bytes); field.next();) {
       bool is_read = false;
-      const auto read = [&](uint32_t number, auto& storage) {
-        if (number == field.tag() >> 3) is_read = Read(field, storage, depth);
+      const auto read = [&](auto number, const auto& storage) {
+        if (number.value != field.tag() >> 3 || !Fits(field, storage)) return;
+        Read(field, *message.MutableField(number), depth_left);
+        is_read = true;
       };
       ForEachField(message, read, FieldNumbers());
       if (!is_read) message.other_fields_ += field.whole();
     }
   }
 
+  // A field of another wire type is an unknown one, as is a value that its enum lacks.
+  template <class Boxes>
+  static bool Fits(const Reader& field, const Boxes&) {
+    return field.tag() == BytesTag(field.tag() >> 3);
+  }
+
   template <class T>
-  static bool Read(const Reader& field, std::optional<T>& value, int) {
+  static bool Fits(const Reader& field, const std::optional<T>&) {
     if (field.tag() != TagOf<T>(field.tag() >> 3)) return false;
+    if constexpr (std::is_enum_v<T>) return !NameOf(NamesOf(T()), static_cast<int>(field.integer())).empty();
+    return true;
+  }
+
+  template <class T>
+  static bool Fits(const Reader& field, const RepeatedField<T>&) {
+    return field.tag() == TagOf<T>(field.tag() >> 3) || field.tag() == BytesTag(field.tag() >> 3);
+  }
+
+  template <class T>
+  static void Read(const Reader& field, T& value, [[maybe_unused]] int depth_left) {
     if constexpr (kIsVarint<T>) {
       value = static_cast<T>(field.integer());
     } else if constexpr (std::is_floating_point_v<T>) {
       value = Load<T>(field.bytes().data());
-    } else {
+    } else if constexpr (std::is_same_v<T, std::string>) {
       value = field.bytes();
+    } else {
+      Merge(value, field.bytes(), depth_left - 1);
     }
-    return true;
   }
 
   template <class T>
-  static bool Read(const Reader& field, std::vector<T>& values, int) {
-    const uint32_t number = field.tag() >> 3;
-    if (field.tag() != TagOf<T>(number) && field.tag() != BytesTag(number)) return false;
-    const auto add = [&](auto item) { values.push_back(static_cast<T>(item)); };
+  static void Read(const Reader& field, RepeatedField<T>& values, int) {
+    const auto add = [&](auto item) { values.Add(static_cast<T>(item)); };
     if constexpr (kIsVarint<T>) {
-      ForEachVarint(field.whole(), number, add);
-    } else if constexpr (std::is_floating_point_v<T>) {
-      ForEachFixed<T>(field.whole(), number, add);
+      ForEachVarint(field.whole(), field.tag() >> 3, add);
     } else {
-      add(field.bytes());
+      ForEachFixed<T>(field.whole(), field.tag() >> 3, add);
     }
-    return true;
   }
 
-  template <class M>
-  static bool Read(const Reader& field, Boxed<M>& message, int depth) {
-    if (field.tag() != BytesTag(field.tag() >> 3)) return false;
-    Merge(message.has_value() ? *message : message.emplace(), field.bytes(), depth + 1);
-    return true;
-  }
-
-  template <class M>
-  static bool Read(const Reader& field, BoxedList<M>& messages, int depth) {
-    if (field.tag() != BytesTag(field.tag() >> 3)) return false;
-    Merge(messages.emplace_back(), field.bytes(), depth + 1);
-    return true;
+  template <class T>
+  static void Read(const Reader& field, RepeatedPtrField<T>& items, int depth_left) {
+    Read(field, *items.Add(), depth_left);
   }
 
   // Writing
 
   template <class M>
   static void WriteFields(Writer& out, const M& message) {
-    const auto write = [&](uint32_t number, const auto& storage) {
+    const auto write = [&](auto number, const auto& storage) {
       // onnx.proto packs a tensor's elements, and no other list.
-      Write(out, number, storage, std::is_same_v<M, TensorProto> && number != tensor_field::kDims);
+      Write(out, number.value, storage,
+            std::is_same_v<M, TensorProto> && number.value != tensor_field::kDims);
     };
     ForEachField(message, write, FieldNumbers());
     out.raw(message.other_fields_);
@@ -135,35 +146,36 @@ struct Codec {
     if (value.has_value()) WriteItem(out, number, *value);
   }
 
-  template <class M>
-  static void Write(Writer& out, uint32_t number, const BoxedList<M>& messages, bool) {
-    for (const M& message : messages) WriteItem(out, number, message);
+  template <class T>
+  static void Write(Writer& out, uint32_t number, const RepeatedPtrField<T>& items, bool) {
+    for (const T& item : items) WriteItem(out, number, item);
   }
 
   template <class T>
-  static void Write(Writer& out, uint32_t number, const std::vector<T>& values, bool is_packed) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      if (is_packed && !values.empty()) {
-        return out.message_field(number, [&] {
-          for (const T value : values) WriteNumber(out, value);
-        });
-      }
+  static void Write(Writer& out, uint32_t number, const RepeatedField<T>& values, bool is_packed) {
+    if (is_packed && !values.empty()) {
+      return out.message_field(number, [&] {
+        for (const T value : values) WriteNumber(out, value);
+      });
     }
-    for (const T& value : values) WriteItem(out, number, value);
+    for (const T value : values) WriteItem(out, number, value);
   }
 };
 
 template <class Derived>
-bool Message<Derived>::ParseFromString(std::string_view bytes) {
-  Derived parsed;
+bool Message<Derived>::MergeFromString(std::string_view bytes) {
   try {
-    Codec::Merge(parsed, bytes, 0);
+    Codec::Merge(self(), bytes, Codec::kMaxDepth);
+    return true;
   } catch (const InvalidModel&) {
     Clear();
     return false;
   }
-  static_cast<Derived&>(*this) = std::move(parsed);
-  return true;
+}
+
+template <class Derived>
+void Message<Derived>::MergeFrom(const Derived& other) {
+  Codec::Merge(self(), other.SerializeAsString(), INT_MAX);
 }
 
 template <class Derived>
@@ -173,18 +185,92 @@ std::string Message<Derived>::SerializeAsString() const {
   return std::string(out.bytes());
 }
 
-template class Message<AttributeProto>;
-template class Message<GraphProto>;
-template class Message<ModelProto>;
-template class Message<NodeProto>;
-template class Message<OperatorSetIdProto>;
-template class Message<TensorProto>;
-template class Message<TensorShapeProto>;
-template class Message<TensorShapeProto_Dimension>;
-template class Message<TypeProto>;
-template class Message<TypeProto_Map>;
-template class Message<TypeProto_Sequence>;
-template class Message<TypeProto_Tensor>;
-template class Message<ValueInfoProto>;
+// Not the whole class, whose other methods are inline and would only slow the build.
+#define ONNX_LIGHT_INSTANTIATE(M)                              \
+  template bool Message<M>::MergeFromString(std::string_view); \
+  template void Message<M>::MergeFrom(const M&);               \
+  template std::string Message<M>::SerializeAsString() const;
+
+ONNX_LIGHT_INSTANTIATE(AttributeProto)
+ONNX_LIGHT_INSTANTIATE(FunctionProto)
+ONNX_LIGHT_INSTANTIATE(GraphProto)
+ONNX_LIGHT_INSTANTIATE(ModelProto)
+ONNX_LIGHT_INSTANTIATE(NodeProto)
+ONNX_LIGHT_INSTANTIATE(OperatorSetIdProto)
+ONNX_LIGHT_INSTANTIATE(SparseTensorProto)
+ONNX_LIGHT_INSTANTIATE(StringStringEntryProto)
+ONNX_LIGHT_INSTANTIATE(TensorAnnotation)
+ONNX_LIGHT_INSTANTIATE(TensorProto)
+ONNX_LIGHT_INSTANTIATE(TensorProto_Segment)
+ONNX_LIGHT_INSTANTIATE(TensorShapeProto)
+ONNX_LIGHT_INSTANTIATE(TensorShapeProto_Dimension)
+ONNX_LIGHT_INSTANTIATE(TypeProto)
+ONNX_LIGHT_INSTANTIATE(TypeProto_Map)
+ONNX_LIGHT_INSTANTIATE(TypeProto_Opaque)
+ONNX_LIGHT_INSTANTIATE(TypeProto_Optional)
+ONNX_LIGHT_INSTANTIATE(TypeProto_Sequence)
+ONNX_LIGHT_INSTANTIATE(TypeProto_SparseTensor)
+ONNX_LIGHT_INSTANTIATE(TypeProto_Tensor)
+ONNX_LIGHT_INSTANTIATE(ValueInfoProto)
+
+std::optional<std::string> ReadAll(std::istream& stream) {
+  constexpr std::streamsize kChunk = 1 << 16;
+  std::string bytes;
+  while (stream) {
+    const size_t size = bytes.size();
+    bytes.resize(size + kChunk);
+    bytes.resize(size + static_cast<size_t>(stream.read(&bytes[size], kChunk).gcount()));
+  }
+  if (!stream.eof()) return std::nullopt;
+  return bytes;
+}
+
+bool WriteAll(std::ostream& stream, std::string_view bytes) {
+  return stream.write(bytes.data(), static_cast<std::streamsize>(bytes.size())).good();
+}
+
+const std::string& NameOf(const Names& names, int value) {
+  return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)]
+                                                   : Default<std::string>();
+}
+
+int ValueOf(const Names& names, std::string_view name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  return found == names.end() ? -1 : static_cast<int>(found - names.begin());
+}
+
+#define ONNX_LIGHT_AS_TEXT(name, ...) #name,
+#define ONNX_LIGHT_NAMES(Enum, VALUES)                                                 \
+  const Names& NamesOf(Enum) {                                                         \
+    static constexpr const char* kTexts[] = {VALUES(ONNX_LIGHT_AS_TEXT)};              \
+    static const Names* const names = new Names(std::begin(kTexts), std::end(kTexts)); \
+    return *names;                                                                     \
+  }
+
+ONNX_LIGHT_NAMES(AttributeProto_AttributeType, ONNX_LIGHT_ATTRIBUTE_TYPES)
+ONNX_LIGHT_NAMES(TensorProto_DataLocation, ONNX_LIGHT_DATA_LOCATIONS)
+ONNX_LIGHT_NAMES(TensorProto_DataType, ONNX_LIGHT_ELEMENT_TYPES)
 
 }  // namespace onnx_light::detail
+
+namespace onnx_light {
+
+TypeProto::ValueCase TypeProto::value_case() const {
+  if (has_tensor_type()) return kTensorType;
+  if (has_sequence_type()) return kSequenceType;
+  if (has_map_type()) return kMapType;
+  if (has_opaque_type()) return kOpaqueType;
+  if (has_sparse_tensor_type()) return kSparseTensorType;
+  return has_optional_type() ? kOptionalType : VALUE_NOT_SET;
+}
+
+void TypeProto::clear_value() {
+  clear_tensor_type();
+  clear_sequence_type();
+  clear_map_type();
+  clear_opaque_type();
+  clear_sparse_tensor_type();
+  clear_optional_type();
+}
+
+}  // namespace onnx_light
