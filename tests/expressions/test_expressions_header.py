@@ -1,4 +1,4 @@
-"""The two places where the interface does less than the normal form: light renaming, and the reserved "+inf"."""
+"""Where the interface departs from the normal form: light renaming, and the reserved "+inf"."""
 
 import itertools
 import operator
@@ -53,7 +53,7 @@ OPERATIONS = {
 
 
 def limit(operation, a, b):
-    """What the result tends to as each infinite operand grows, at rates of its own. None if it has no limit."""
+    """What the result tends to as the infinite operands grow, each at its own rate, or None."""
     results = {
         operation(x if a == INF else a, y if b == INF else b)
         for x, y in itertools.product([10**20, 10**40 + 1, 10**60 + 2], repeat=2)
