@@ -107,11 +107,11 @@ class Message {  // NOLINT(bugprone-crtp-constructor-accessibility)
   void clear_##name() { name##_ = Storage(); }
 
 // `make_room` runs before the field is first set; in a oneof it clears the others.
-#define ONNX_LIGHT_SINGLE(number, Holder, Type, name, make_room)                                \
- public:                                                                                        \
-  bool has_##name() const { return name##_.has_value(); }                                       \
-  const Type& name() const { return name##_.has_value() ? *name##_ : detail::Default<Type>(); } \
-  Type* mutable_##name() { return has_##name() ? &*name##_ : (make_room, &name##_.emplace()); } \
+#define ONNX_LIGHT_SINGLE(number, Holder, Type, name, make_room)                                       \
+ public:                                                                                               \
+  bool has_##name() const { return name##_.has_value(); }                                              \
+  const Type& name() const { return name##_.has_value() ? *name##_ : detail::Default<Type>(); }        \
+  Type* mutable_##name() { return name##_.has_value() ? &*name##_ : (make_room, &name##_.emplace()); } \
   ONNX_LIGHT_STORAGE(number, Holder<Type>, name)
 
 #define ONNX_LIGHT_NUMBER_AFTER(make_room, number, Type, name)    \
