@@ -14,6 +14,9 @@
 
 #include "onnx_light/config.h"
 
+// Iterators go by value, so that an array can stand for one.
+// NOLINTBEGIN(performance-unnecessary-value-param)
+
 namespace onnx_light {
 namespace detail {
 
@@ -221,3 +224,5 @@ class RepeatedPtrField : detail::Slots<detail::Boxed<T>> {
 };
 
 }  // namespace onnx_light
+
+// NOLINTEND(performance-unnecessary-value-param)

@@ -52,7 +52,7 @@ bool IsInfinity(const DimType& dim) { return dim_to_string(dim) == kDimInfinityT
 DimType CombineWithInfinity(const DimType& a, BinOpKind op, const DimType& b) {
   const bool is_first = IsInfinity(a);
   const DimType& given = is_first ? b : a;
-  const DimType other = std::visit([](const auto& dim) { return simplify_expression(dim); }, given);
+  DimType other = std::visit([](const auto& dim) { return simplify_expression(dim); }, given);
   const int64_t* number = std::get_if<int64_t>(&other);
   const bool is_zero = number && *number == 0;
   const bool is_size = !IsInfinity(other) && (!number || *number >= 0);
@@ -61,7 +61,8 @@ DimType CombineWithInfinity(const DimType& a, BinOpKind op, const DimType& b) {
   if (op == BinOpKind::BitAnd) return other;
   if (op == BinOpKind::BitXor || op == BinOpKind::Add) return kDimInfinityText;
   if (op == BinOpKind::Sub && !IsInfinity(b)) return kDimInfinityText;
-  if (op == BinOpKind::Mult && (is_size || a == b)) return is_zero ? other : kDimInfinityText;
+  if (op == BinOpKind::Mult && is_zero) return other;
+  if (op == BinOpKind::Mult && (is_size || a == b)) return kDimInfinityText;
   if (divides && is_size && is_first && !is_zero) return kDimInfinityText;
   if (op == BinOpKind::FloorDiv && is_size && !is_first) return int64_t{0};
   if (op == BinOpKind::Mod && is_size && !is_first) return other;
