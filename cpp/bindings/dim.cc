@@ -20,13 +20,83 @@ struct HeldDim {
   std::string text;
 };
 
-bool IsDim(py::handle given) { return !PyLong_Check(given.ptr()) && py::isinstance<HeldDim>(given); }
+// A plain CPython type: through pybind11's dispatch, one addition costs as much as a rule of the torch pass.
+struct DimObject {
+  PyObject head;
+  HeldDim held;
+};
+
+PyTypeObject* dim_type = nullptr;
+
+bool IsDim(py::handle given) { return Py_TYPE(given.ptr()) == dim_type; }
+
+HeldDim& Held(py::handle dim) {
+  if (!IsDim(dim)) throw py::type_error("expected a Dim");
+  return reinterpret_cast<DimObject*>(dim.ptr())->held;
+}
+
+// No exception may leave a slot.
+template <class Work>
+PyObject* AsSlot(Work work) noexcept {
+  try {
+    return work().release().ptr();
+  } catch (...) {
+    py::detail::try_translate_exceptions();
+    return nullptr;
+  }
+}
+
+template <DimHome::Operation kOperation>
+PyObject* Compute(PyObject* a, PyObject* b) {
+  return AsSlot([&] {
+    DimHome& home = *Held(IsDim(a) ? a : b).home;
+    home.require_alive();
+    const Dim left = home.to_dim(a);
+    return home.to_python(home.compute(kOperation, left, home.to_dim(b)));
+  });
+}
+
+PyObject* Negate(PyObject* self) { return Compute<core::operator- >(py::int_(0).ptr(), self); }
+
+PyObject* Compare(PyObject* self, PyObject* other, int relation) {
+  if (!IsDim(other) || (relation != Py_EQ && relation != Py_NE)) Py_RETURN_NOTIMPLEMENTED;
+  const HeldDim &a = Held(self), &b = Held(other);
+  return PyBool_FromLong((a.home == b.home && a.dim == b.dim && a.dim.is_known()) == (relation == Py_EQ));
+}
+
+// Never -1, which would mean an error.
+Py_hash_t Hash(PyObject* self) { return static_cast<Py_hash_t>(Held(self).dim.hash() & PY_SSIZE_T_MAX); }
+
+PyObject* Represent(PyObject* self) {
+  const HeldDim& held = Held(self);
+  return AsSlot([&] { return ToText(held.text.empty() ? core::Print(held.dim) : held.text); });
+}
+
+int RefuseTruth(PyObject*) {
+  PyErr_SetString(PyExc_TypeError, "a symbolic dim may or may not be 0");
+  return -1;
+}
+
+void Free(PyObject* self) {
+  Held(self).~HeldDim();
+  PyObject_Free(self);
+  Py_DECREF(dim_type);
+}
+
+template <class Function>
+PyType_Slot Slot(int number, Function* function) {
+  return {number, reinterpret_cast<void*>(function)};
+}
 
 }  // namespace
 
 py::object DimHome::to_python(Dim dim) {
   if (dim.is_int()) return py::int_(dim.constant());
-  return py::cast(HeldDim{shared_from_this(), dim, can_end() ? core::Print(dim) : ""});
+  HeldDim held{shared_from_this(), dim, can_end() ? core::Print(dim) : std::string()};
+  DimObject* made = PyObject_New(DimObject, dim_type);
+  if (!made) throw py::error_already_set();
+  new (&made->held) HeldDim(std::move(held));
+  return py::reinterpret_steal<py::object>(&made->head);
 }
 
 py::tuple DimHome::to_python(core::Span<Dim> dims) {
@@ -38,7 +108,7 @@ py::tuple DimHome::to_python(core::Span<Dim> dims) {
 Dim DimHome::to_dim(py::handle given) {
   if (given.is_none()) return Dim::Unknown();
   if (IsDim(given)) {
-    const auto& held = given.cast<const HeldDim&>();
+    const HeldDim& held = Held(given);
     if (held.home.get() != this)
       throw std::runtime_error("a dim belongs to the analysis, or the call of the rule, that made it");
     return held.dim;
@@ -55,49 +125,43 @@ core::Dims DimHome::to_dims(py::handle given) {
   return dims;
 }
 
-Dim FormulaIn(py::handle dim) { return dim.cast<const HeldDim&>().alive(); }
+Dim FormulaIn(py::handle dim) { return Held(dim).alive(); }
 
 void BindDim(const py::module_& module) {
-  const std::pair<const char*, DimHome::Operation> operations[] = {
-      {"add", core::operator+},     {"sub", core::operator-}, {"mul", core::operator*},
-      {"floordiv", core::FloorDiv}, {"mod", core::Mod},
+  PyType_Slot slots[] = {
+      Slot(Py_nb_add, Compute<core::operator+ >),
+      Slot(Py_nb_subtract, Compute<core::operator- >),
+      Slot(Py_nb_multiply, Compute<core::operator*>),
+      Slot(Py_nb_floor_divide, Compute<core::FloorDiv>),
+      Slot(Py_nb_remainder, Compute<core::Mod>),
+      Slot(Py_nb_negative, Negate),
+      Slot(Py_nb_bool, RefuseTruth),
+      Slot(Py_tp_richcompare, Compare),
+      Slot(Py_tp_hash, Hash),
+      Slot(Py_tp_repr, Represent),
+      Slot(Py_tp_dealloc, Free),
+      {},
   };
-  py::class_<HeldDim> dim(module, "Dim", py::module_local());
-  for (const auto& [name, operation] : operations) {
-    for (const bool reflected : {false, true}) {
-      dim.def(core::Text(reflected ? "__r" : "__", name, "__").c_str(),
-              [operation = operation, reflected](const HeldDim& self, py::handle other) {
-                const Dim own = self.alive();
-                DimHome& home = *self.home;
-                const Dim operand = home.to_dim(other);
-                return home.to_python(reflected ? home.compute(operation, operand, own)
-                                                : home.compute(operation, own, operand));
-              });
-    }
-  }
-  dim.def("__neg__", [](py::handle self) { return py::int_(0) - self; })
-      .def("__repr__",
-           [](const HeldDim& self) { return ToText(self.text.empty() ? core::Print(self.dim) : self.text); })
-      .def("__hash__", [](const HeldDim& self) { return self.dim.hash(); })
-      .def("__eq__",
-           [](const HeldDim& self, py::handle other) -> py::object {
-             if (!IsDim(other)) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
-             const auto& held = other.cast<const HeldDim&>();
-             return py::bool_(self.home == held.home && self.dim == held.dim && self.dim.is_known());
-           })
-      .def("__bool__",
-           [](const HeldDim&) -> bool { throw py::type_error("a symbolic dim may or may not be 0"); })
-      .def("evaluate",
-           [](const HeldDim& self, const core::Sizes& sizes) {
-             const Dim size = core::Evaluator(sizes)(self.alive());
-             return size.is_int() ? std::optional(size.constant()) : std::nullopt;
-           })
-      .def_property_readonly("symbols", [](const HeldDim& self) {
-        py::list names;
-        for (const core::Atom* symbol : core::SymbolsOf(self.alive()))
-          names.append(ToText(core::Print(symbol->dim())));
-        return names;
-      });
+  PyType_Spec spec = {"onnx_light.onnx_optim._core.Dim", sizeof(DimObject), 0,
+                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  // This reference is never dropped.
+  const py::handle type = PyType_FromSpec(&spec);
+  if (!type) throw py::error_already_set();
+  dim_type = reinterpret_cast<PyTypeObject*>(type.ptr());
+  module.attr("Dim") = type;
+
+  const auto evaluate = [](py::handle self, const core::Sizes& sizes) {
+    const Dim size = core::Evaluator(sizes)(FormulaIn(self));
+    return size.is_int() ? std::optional(size.constant()) : std::nullopt;
+  };
+  const auto symbols = [](py::handle self) {
+    py::list names;
+    for (const core::Atom* symbol : core::SymbolsOf(FormulaIn(self)))
+      names.append(ToText(core::Print(symbol->dim())));
+    return names;
+  };
+  type.attr("evaluate") = py::cpp_function(evaluate, py::name("evaluate"), py::is_method(type));
+  type.attr("symbols") = py::module_::import("builtins").attr("property")(py::cpp_function(symbols));
 }
 
 }  // namespace onnx_light::bindings
