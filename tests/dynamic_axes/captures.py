@@ -1,6 +1,7 @@
 """The oracle: captures a program, runs the captured graph at several sizes, and sees what varies."""
 
 import contextlib
+import re
 import warnings
 from collections import defaultdict
 
@@ -177,16 +178,17 @@ def false_formulas(capture, labels, runs):
     false = {}
     for run in runs:
         symbols = {}
-        for variable, value in known:
-            if value.shape is None or variable.name not in run:
+        for tensor in known:
+            if tensor.shape is None or tensor.name not in run:
                 continue
-            if len(value.shape) != len(run[variable.name]):
-                false[variable.name] = (value.shape, run[variable.name])
-            for dim, size in zip(value.shape, run[variable.name], strict=False):
-                text = str(dim)
-                if text.isidentifier():
-                    symbols.setdefault(text, size)
-                decided = set(expressions.parse_expression_tokens(text)) <= symbols.keys()
-                if decided and expressions.evaluate_expression(text, symbols) != size:
-                    false[variable.name] = (value.shape, run[variable.name])
+            if len(tensor.shape) != len(run[tensor.name]):
+                false[tensor.name] = (tensor.shape, run[tensor.name])
+            for dim, size in zip(tensor.shape, run[tensor.name], strict=False):
+                # An input axis that cannot be small is its least size plus a symbol.
+                if alone := re.fullmatch(r"(?:(\d+)\+)?(s\d+)", str(dim)):
+                    symbols.setdefault(alone[2], size - int(alone[1] or 0))
+                decided = set(expressions.parse_expression_tokens(str(dim))) <= symbols.keys()
+                is_too_small = alone and symbols[alone[2]] < 0 and tensor in graph.inputs
+                if is_too_small or (decided and expressions.evaluate_expression(str(dim), symbols) != size):
+                    false[tensor.name] = (tensor.shape, run[tensor.name])
     return false

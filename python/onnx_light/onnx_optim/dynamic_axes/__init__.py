@@ -79,8 +79,7 @@ def _analyse(graph: Graph, request: DynamicAxes) -> AxisMap:
         if variable.is_tensor
     }
     axis_map = AxisMap(ranks)
-    for variable, value in propagate(graph, resolve(request, ranks)):
-        axis_map.record_value(variable.name, variable, value)
+    axis_map.record_all(propagate(graph, resolve(request, ranks)))
     return axis_map
 
 

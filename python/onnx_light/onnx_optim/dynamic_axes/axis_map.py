@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .call import Value
 from .graph import Variable
-from .sizes import is_static
+from .sizes import Shape, is_static
 
 
 class AxisMap(dict[str, set[int]]):
@@ -26,11 +25,18 @@ class AxisMap(dict[str, set[int]]):
         self[name] = {axis for axis, static in enumerate(flags) if not static}
         self.ranks[name] = len(flags)
 
-    def record_value(self, name: str, variable: Variable, value: Value) -> None:
-        if value.shape is not None:
-            self.record(name, map(is_static, value.shape))
-        elif value.fixed:
-            self[name] = set()
-        elif variable.traced_shape:
-            # The rank may vary, so it is not recorded.
-            self[name] = set(range(len(variable.traced_shape)))
+    def record_all(self, tensors: Iterable[Variable]) -> None:
+        axes_of: dict[Shape, set[int]] = {}
+        for tensor in tensors:
+            shape = tensor.shape
+            if shape is not None:
+                axes = axes_of.get(shape)
+                if axes is None:
+                    axes = axes_of[shape] = {axis for axis, dim in enumerate(shape) if not is_static(dim)}
+                self[tensor.name] = axes.copy()
+                self.ranks[tensor.name] = len(shape)
+            elif tensor.fixed:
+                self[tensor.name] = set()
+            elif tensor.traced_shape:
+                # The rank may vary, so it is not recorded.
+                self[tensor.name] = set(range(len(tensor.traced_shape)))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
-from .graph import Kind, Variable
-from .sizes import Dim, Shape, Sizes, is_static
+from .graph import Value, Variable
+from .sizes import Dim, Shape, Sizes
 
 
 class UndecidedError(Exception):
@@ -18,39 +17,17 @@ class UnknownRankError(Exception):
     """An argument that can decide the result's rank, such as an axis, is not a constant."""
 
 
-@dataclass(slots=True, eq=False)
-class Value:
-    # None when the rank is unknown, or may differ between runs.
-    shape: Shape | None = None
-    kind: Kind = Kind.UNKNOWN
-    # The number in a scalar. A float is a symbol, which only tells its sign and whether it varies.
-    contents: Dim | None = None
-    # The shape is the same in every run, even if it is not known.
-    fixed: bool = False
-
-    @property
-    def has_static_shape(self) -> bool:
-        return self.fixed if self.shape is None else all(map(is_static, self.shape))
-
-
-def values_in(arguments: Sequence[Any]) -> Iterator[Value]:
-    for argument in arguments:
-        if isinstance(argument, Value):
-            yield argument
-        elif isinstance(argument, list):
-            yield from values_in(argument)
-
-
 class Call:
     """Each method raises `UndecidedError` when its argument is not known well enough."""
 
     __slots__ = ("in_place", "name", "outputs", "sizes")
 
-    def __init__(self, name: str, in_place: bool, outputs: Sequence[Variable], sizes: Sizes) -> None:
-        self.name = name
-        self.in_place = in_place
-        self.outputs = outputs
+    def __init__(self, sizes: Sizes) -> None:
         self.sizes = sizes
+        # The walk sets these for each node.
+        self.name = ""
+        self.in_place = False
+        self.outputs: Sequence[Variable] = ()
 
     @property
     def rank(self) -> int:
@@ -77,6 +54,8 @@ class Call:
 
     def number(self, argument: Any) -> Dim:
         """The number that an argument holds. One that depends on data is a new dynamic integer."""
+        if type(argument) is int:
+            return argument
         if isinstance(argument, int):
             return int(argument)
         if isinstance(argument, float):
@@ -100,7 +79,7 @@ class Call:
         return number
 
     def axis(self, argument: Any, rank: int) -> int:
-        axis = self.constant(argument)
+        axis = argument if type(argument) is int else self.constant(argument)
         if not -rank <= axis < rank:
             raise UndecidedError
         return axis % rank

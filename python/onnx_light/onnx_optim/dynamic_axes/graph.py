@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
+
+from .sizes import Dim, Shape, is_static
 
 
 class Kind(Enum):
@@ -27,23 +30,49 @@ def kind_of(dtype: object) -> Kind:
     return Kind.MASK if name in ("bool", "uint8") else Kind.OTHER
 
 
-@dataclass(slots=True)
-class Variable:
-    """A tensor, a Python number or some other object, as the capture recorded it."""
+@dataclass(slots=True, eq=False)
+class Value:
+    """What is known of a tensor or a number."""
 
-    name: str
-    traced_shape: tuple[int | None, ...] | None = None
+    # None when the rank is unknown, or may differ between runs.
+    shape: Shape | None = None
     kind: Kind = Kind.UNKNOWN
-    is_tensor: bool = True
+    # The number in a scalar. A float is a symbol, which only tells its sign and whether it varies.
+    contents: Dim | None = None
+    # The shape is the same in every run, even if it is not known.
+    fixed: bool = False
+
+    @property
+    def has_static_shape(self) -> bool:
+        return self.fixed if self.shape is None else all(map(is_static, self.shape))
 
 
-@dataclass(slots=True)
-class Node:
-    """One call. `arguments` are positional: variables, Python constants, and lists of both."""
+class Variable(Value):
+    """A tensor, a Python number or some other object, as the capture recorded it.
 
-    operator: str
-    arguments: list[Any]
-    outputs: list[Variable]
+    A graph has one object for each. The walk writes into it what it learns, so rules get it as it stands.
+    """
+
+    __slots__ = ("is_tensor", "name", "traced_shape")
+
+    def __init__(
+        self,
+        name: str,
+        traced_shape: tuple[int | None, ...] | None = None,
+        kind: Kind = Kind.UNKNOWN,
+        is_tensor: bool = True,
+    ) -> None:
+        self.name = name
+        self.traced_shape = traced_shape
+        self.kind = kind
+        self.is_tensor = is_tensor
+        self.shape = self.contents = None
+        self.fixed = False
+
+
+# One call: the operator, its positional arguments, which are variables, Python constants and lists of
+# both, and its outputs.
+Node: TypeAlias = tuple[str, list[Any], list[Variable]]
 
 
 @dataclass(slots=True)
@@ -59,6 +88,16 @@ class Graph:
 
 # The operator through which an adapter gives a second name to a value.
 RENAME = "rename"
+# The namespace of the modules that torch-to-nnef keeps whole. The module is the call's first argument.
+WHOLE_MODULE = "wired_custom::"
+
+
+def values_in(arguments: Sequence[Any]) -> Iterator[Variable]:
+    for argument in arguments:
+        if isinstance(argument, Variable):
+            yield argument
+        elif isinstance(argument, list):
+            yield from values_in(argument)
 
 
 def scalar_in(tensor: Any) -> int | float | None:

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from .call import Call, UndecidedError, UnknownRankError, Value, values_in
-from .graph import RENAME, Graph, Kind, Node, Variable
+from .. import _core
+from .call import Call, UndecidedError, UnknownRankError
+from .graph import RENAME, Graph, Kind, Value, Variable, values_in
 from .rules import RESHAPES_IN_PLACE, Rule, find_rule
 from .sizes import Dim, Shape, Sizes, is_static
 
 
-def propagate(graph: Graph, labels: Mapping[str, Mapping[int, str]]) -> list[tuple[Variable, Value]]:
-    """What is known of each tensor, when the labelled input axes may take any size."""
-    walk = _Walk()
-    for variable, number in graph.weights:
-        walk.add_weight(variable, number)
+def propagate(graph: Graph, labels: Mapping[str, Mapping[int, str]]) -> list[Variable]:
+    """The tensors, with what is known of each when the labelled input axes may take any size."""
     identities = _identities(graph, labels)
-    for variable in graph.inputs:
-        walk.add_input(variable, identities.get(variable.name, {}))
-    for node in graph.nodes:
-        walk.visit(node)
-    return [(variable, value) for variable, value in walk.known.values() if variable.is_tensor]
+    walk = _Walk(graph, identities, {})
+    if walk.sizes.allows_for_small_inputs:
+        # `x[:, :1]` has one column if some node, even a later one, refuses an `x` without any.
+        least_sizes = {key: walk.sizes.least_size(symbol) for key, symbol in walk.input_symbols.items()}
+        if any(least_sizes.values()):
+            walk = _Walk(graph, identities, least_sizes)
+    return [variable for variable in walk.defined if variable.is_tensor]
 
 
 def _identities(graph: Graph, labels: Mapping[str, Mapping[int, str]]) -> dict[str, dict[int, Hashable]]:
@@ -44,132 +44,169 @@ def _identities(graph: Graph, labels: Mapping[str, Mapping[int, str]]) -> dict[s
 
 
 class _Walk:
-    def __init__(self) -> None:
-        self.known: dict[str, tuple[Variable, Value]] = {}
-        self._sizes = Sizes()
-        self._input_symbols: dict[Hashable, Dim] = {}
-        self._reshaped: set[Value] = set()
-        # The result of an in-place call is the same tensor as its first argument.
-        self._overwritten_by: dict[Value, Value] = {}
+    def __init__(
+        self,
+        graph: Graph,
+        identities: Mapping[str, Mapping[int, Hashable]],
+        least_sizes: Mapping[Hashable, int],
+    ) -> None:
+        self.sizes = Sizes()
+        self.input_symbols: dict[Hashable, _core.Dim] = {}
+        self.defined: list[Variable] = []
+        self._nodes = graph.nodes
+        # Pairs of a shape and a traced one that are known to agree.
+        self._settled: set[tuple[Shape, Any]] = set()
+        # Variables that are one tensor, such as the result of an in-place call and its first argument.
+        self._aliases: dict[Variable, list[Variable]] = {}
+        self._last_reads: dict[Variable, int] = {}
+        for variable, number in graph.weights:
+            self._add_weight(variable, number)
+        for variable in graph.inputs:
+            self._add_input(variable, identities[variable.name], least_sizes)
+        self._visit_nodes()
 
-    def add_weight(self, variable: Variable, number: int | float | None) -> None:
-        value = Value(self._traced_shape(variable), variable.kind, fixed=True)
+    def _add_weight(self, variable: Variable, number: int | float | None) -> None:
+        variable.shape, variable.fixed = self._traced_shape(variable), True
         if isinstance(number, float):
-            value.contents = self._sizes.symbol(static=True, non_negative=number >= 0)
+            variable.contents = self.sizes.symbol(static=True, non_negative=number >= 0)
         elif number is not None:
-            value.contents = int(number)
-        self.known[variable.name] = variable, value
+            variable.contents = int(number)
+        self.defined.append(variable)
 
-    def add_input(self, variable: Variable, identities: Mapping[int, Hashable]) -> None:
+    def _add_input(
+        self, variable: Variable, identities: Mapping[int, Hashable], least_sizes: Mapping[Hashable, int]
+    ) -> None:
         def size(axis: int, traced: int | None) -> Dim:
             if traced is not None and axis not in identities:
                 return traced
-            return self._input_symbols.setdefault(identities[axis], self._sizes.symbol())
+            key = identities[axis]
+            if key not in self.input_symbols:
+                self.input_symbols[key] = self.sizes.symbol()
+            return self.input_symbols[key] + least_sizes.get(key, 0)
 
-        value = Value(kind=variable.kind, fixed=variable.is_tensor and variable.traced_shape is None)
+        variable.fixed = variable.is_tensor and variable.traced_shape is None
         if variable.traced_shape is not None:
-            value.shape = tuple(size(axis, traced) for axis, traced in enumerate(variable.traced_shape))
-        self.known[variable.name] = variable, value
+            variable.shape = tuple(size(axis, traced) for axis, traced in enumerate(variable.traced_shape))
+        self.defined.append(variable)
 
-    def visit(self, node: Node) -> None:
-        arguments = [self._look_up(argument) for argument in node.arguments]
-        if node.operator == RENAME:
-            self._rename(node.outputs[0], arguments[0])
-            return
-        name, rule, in_place = find_rule(node.operator)
-        if node.outputs:
-            values = self._apply(rule, Call(name, in_place, node.outputs, self._sizes), arguments)
-            if values is None:
-                values = self._without_rule(node, rule, arguments)
-            for variable, value in zip(node.outputs, values, strict=True):
-                self.known[variable.name] = variable, value
-        if in_place or rule is None or rule.may_return_view:
-            self._forget_overwritten(node, arguments, in_place)
-
-    def _look_up(self, argument: Any) -> Any:
-        if isinstance(argument, list):
-            return [self._look_up(item) for item in argument]
-        if not isinstance(argument, Variable):
-            return argument
-        entry = self.known.get(argument.name)
-        if entry is None or entry[1] in self._reshaped:
-            # A name that is read both before and after a change of shape has no one shape.
-            entry = self.known[argument.name] = argument, Value()
-        return entry[1]
+    def _visit_nodes(self) -> None:
+        call = Call(self.sizes)
+        for position, (operator, arguments, outputs) in enumerate(self._nodes):
+            self.defined += outputs
+            if operator == RENAME:
+                self._rename(outputs[0], arguments[0])
+                continue
+            call.name, rule, call.in_place = find_rule(operator)
+            call.outputs = outputs
+            if outputs and not (rule and self._apply(rule, call, arguments)):
+                self._without_rule(operator, rule, arguments, outputs)
+            if call.in_place or rule is None or rule.may_return_view:
+                for argument in arguments[:1] if operator.startswith("aten::") else arguments:
+                    # Only a scalar has contents to lose.
+                    if isinstance(argument, Variable) and (call.in_place or not argument.shape or not rule):
+                        self._forget_overwritten(argument, position, call.in_place)
 
     def _rename(self, variable: Variable, source: Any) -> None:
         if isinstance(source, int):
             source = Value((), Kind.INTEGER, int(source))
-        self.known[variable.name] = variable, source if isinstance(source, Value) else Value()
+        self._assign(variable, source if isinstance(source, Value) else Value())
 
-    def _apply(self, rule: Rule | None, call: Call, arguments: list[Any]) -> list[Value] | None:
-        if rule is None or len(arguments) < rule.required_arguments:
-            return None
+    def _assign(self, variable: Variable, value: Value) -> None:
+        variable.shape, variable.contents, variable.fixed = value.shape, value.contents, value.fixed
+        if value.kind is not Kind.UNKNOWN:
+            variable.kind = value.kind
+        if isinstance(value, Variable):
+            self._add_alias(variable, value)
+
+    def _add_alias(self, variable: Variable, source: Variable) -> None:
+        self._aliases[variable] = aliases = self._aliases.setdefault(source, [source])
+        aliases.append(variable)
+
+    def _apply(self, rule: Rule, call: Call, arguments: list[Any]) -> bool:
+        """Whether the rule decided."""
+        if len(arguments) < rule.required_arguments:
+            return False
         try:
             result = rule.function(call, *arguments[: rule.used_arguments])
         except UndecidedError:
-            return None
+            return False
         except UnknownRankError:
-            return [Value(None, output.kind) for output in call.outputs]
-        results = result if isinstance(result, list) else [result] * len(call.outputs)
-        if len(results) != len(call.outputs):
-            return None
-        return list(map(self._settle, call.outputs, results))
+            result = Value()
+        if type(result) is not list:
+            for output in call.outputs:
+                self._settle(output, result)
+        elif len(result) == len(call.outputs):
+            for output, item in zip(call.outputs, result, strict=True):
+                self._settle(output, item)
+        else:
+            return False
+        return True
 
-    def _settle(self, variable: Variable, result: Shape | Value) -> Value:
+    def _settle(self, variable: Variable, result: Shape | Value) -> None:
         """Takes from the trace the sizes of the axes that a rule proved static."""
         if isinstance(result, Value):
-            return result
+            return self._assign(variable, result)
         traced = variable.traced_shape
-        if traced is None or result == traced:
-            return Value(result, variable.kind)
-        if len(result) != len(traced):
-            return Value(None, variable.kind)
-        return Value(tuple(map(self._settle_size, result, traced)), variable.kind)
+        variable.contents, variable.fixed = None, False
+        if traced is None or result == traced or (result, traced) in self._settled:
+            variable.shape = result
+        elif len(result) != len(traced):
+            variable.shape = None
+        else:
+            variable.shape = tuple(map(self._settle_size, result, traced))
+            self._settled.add((variable.shape, traced))
 
     def _settle_size(self, dim: Dim, traced: int | None) -> Dim:
         if isinstance(dim, int):
             # A trace that was inlined from another one recorded other sizes: trust neither number.
-            return dim if traced in (dim, None) else self._sizes.symbol()
-        self._sizes.note_non_negative(dim)
+            return dim if traced in (dim, None) else self.sizes.symbol()
+        self.sizes.note_non_negative(dim)
         return traced if traced is not None and is_static(dim) else dim
 
-    def _without_rule(self, node: Node, rule: Rule | None, arguments: list[Any]) -> list[Value]:
+    def _without_rule(
+        self, operator: str, rule: Rule | None, arguments: list[Any], outputs: list[Variable]
+    ) -> None:
         inputs = list(values_in(arguments))
-        if rule is not None and not rule.reads_data and all(map(_cannot_vary, inputs)):
-            return [Value(self._traced_shape(out), out.kind, fixed=out.is_tensor) for out in node.outputs]
+        is_fixed = rule is not None and not rule.reads_data and all(map(_cannot_vary, inputs))
         # `squeeze` has a rule. The rank of any other aten result follows from those of the inputs.
-        rank_holds = node.operator.startswith("aten::") and all(
+        rank_holds = operator.startswith("aten::") and all(
             value.shape is not None or value.fixed for value in inputs
         )
-        return [
-            Value(tuple(self._sizes.symbol() for _ in out.traced_shape), out.kind)
-            if out.traced_shape is not None and (rank_holds or not out.is_tensor)
-            else Value(None, out.kind)
-            for out in node.outputs
-        ]
+        for output in outputs:
+            output.shape, output.contents, output.fixed = None, None, is_fixed and output.is_tensor
+            if is_fixed:
+                output.shape = self._traced_shape(output)
+            elif output.traced_shape is not None and (rank_holds or not output.is_tensor):
+                output.shape = tuple(self.sizes.symbol() for _ in output.traced_shape)
 
     def _traced_shape(self, variable: Variable) -> Shape | None:
-        if variable.traced_shape is None:
-            return None
-        return tuple(self._sizes.symbol(static=True) if n is None else n for n in variable.traced_shape)
+        traced: Any = variable.traced_shape
+        if traced is not None and None in traced:
+            return tuple(self.sizes.symbol(static=True) if n is None else n for n in traced)
+        return traced
 
-    def _forget_overwritten(self, node: Node, arguments: list[Any], in_place: bool) -> None:
-        """Drops what is known of the tensors that the node may write to, or hand out a view of."""
-        count = 1 if node.operator.startswith("aten::") else len(arguments)
-        results = [self.known[output.name][1] for output in node.outputs]
-        for variable, value in zip(node.arguments[:count], arguments, strict=False):
-            if not isinstance(variable, Variable) or not variable.is_tensor or value in results:
-                continue
-            while True:
-                value.contents = None
-                if node.operator in RESHAPES_IN_PLACE:
-                    self._reshaped.add(value)
-                if value not in self._overwritten_by:
-                    break
-                value = self._overwritten_by[value]
-            if in_place and results:
-                self._overwritten_by[value] = results[0]
+    def _forget_overwritten(self, tensor: Variable, position: int, in_place: bool) -> None:
+        """Drops what is known of a tensor that the node may write to, or hand out a view of."""
+        operator, _, outputs = self._nodes[position]
+        aliases = self._aliases.get(tensor, [tensor])
+        if not tensor.is_tensor or aliases[-1] in outputs:
+            return
+        if not tensor.shape:
+            for alias in aliases:
+                alias.contents = None
+        if operator in RESHAPES_IN_PLACE:
+            # A name that is read both before and after a change of shape has no one shape.
+            for alias in aliases:
+                if self._last_read(alias) > position:
+                    self._assign(alias, Value())
+        if in_place and outputs:
+            self._add_alias(outputs[0], tensor)
+
+    def _last_read(self, variable: Variable) -> int:
+        if not self._last_reads:
+            for position, (_, arguments, _) in enumerate(self._nodes):
+                self._last_reads.update(dict.fromkeys(values_in(arguments), position))
+        return self._last_reads.get(variable, -1)
 
 
 def _cannot_vary(value: Value) -> bool:

@@ -17,9 +17,31 @@ __all__ = ["Dim", "Shape", "Sizes", "ceil_div", "common", "is_static", "product"
 Dim: TypeAlias = int | _core.Dim
 Shape: TypeAlias = tuple[Dim, ...]
 
+# Where the search ends, as it must for a need that no size meets.
+_LARGEST_LEAST_SIZE = 1024
+
 
 class Sizes(SizeTable):
     """The symbols and formulas of one analysis."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Sizes without which a run fails, each with the least that it can be.
+        self.needs: list[tuple[Dim, int]] = []
+        # Whether a formula would be simpler if the inputs were known not to be small.
+        self.allows_for_small_inputs = False
+
+    def least_size(self, symbol: _core.Dim) -> int:
+        """No run succeeds in which `symbol` is smaller."""
+        least, (name,) = 0, symbol.symbols
+        for dim, bound in dict.fromkeys(self.needs):
+            if isinstance(dim, int) or dim.symbols != [name]:
+                continue
+            while least < _LARGEST_LEAST_SIZE and (size := dim.evaluate({name: least})) is not None:
+                if size >= bound:
+                    break
+                least += 1
+        return least
 
     def function_of(self, *operands: Dim) -> Dim:
         """A size that only `operands` decide, in a way that no formula states."""
@@ -28,9 +50,12 @@ class Sizes(SizeTable):
     def broadcast_shapes(self, shapes: Sequence[Shape]) -> Shape:
         if shapes and shapes.count(shapes[0]) == len(shapes):
             return shapes[0]
-        rank = max(map(len, shapes), default=0)
-        padded = ((1,) * (rank - len(shape)) + shape for shape in shapes)
-        return tuple(map(self.broadcast, zip(*padded, strict=True)))
+        result = list(max(shapes, key=len, default=()))
+        for shape in shapes:
+            for axis, dim in enumerate(shape, len(result) - len(shape)):
+                if dim != 1 and dim != result[axis]:
+                    result[axis] = dim if result[axis] == 1 else self.broadcast((result[axis], dim))
+        return tuple(result)
 
 
 def ceil_div(a: Dim, b: Dim) -> Dim:

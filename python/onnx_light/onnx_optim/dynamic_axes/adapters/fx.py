@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from ..graph import RENAME, Graph, Kind, Node, Variable, kind_of
+from ..graph import RENAME, Graph, Kind, Variable, kind_of
 
 # Python's arithmetic on sizes, under the names of its aten equivalents.
 _SIZE_FUNCTIONS = {
@@ -98,7 +98,7 @@ class _Converter:
             outputs = [variable_of(f"{name}[{i}]", item) for i, item in enumerate(example)]
         else:
             outputs = [variable_of(name, example)]
-        self._result.nodes.append(Node(*self._call(node, outputs), outputs))
+        self._result.nodes.append((*self._call(node, outputs), outputs))
         return outputs if isinstance(example, list | tuple) else outputs[0]
 
     def _call(self, node: Any, outputs: list[Variable]) -> tuple[str, list[Any]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..axis_map import AxisMap
-from ..graph import RENAME, Graph, Kind, Node, Variable, kind_of, scalar_in
+from ..graph import RENAME, Graph, Kind, Variable, kind_of, scalar_in
 
 _NUMBER_KINDS = {
     "IntType": Kind.INTEGER,
@@ -154,11 +154,11 @@ class _Converter:
             return  # defined with the input or the call that they come from
         items = self._argument(node.input())
         if not isinstance(items, list):
-            self.graph.nodes.append(Node(node.kind(), [items], list(map(self._define, outputs))))
+            self.graph.nodes.append((node.kind(), [items], list(map(self._define, outputs))))
             return
         for value, item in zip(outputs, items, strict=True):
             if isinstance(item, Variable):
-                self.graph.nodes.append(Node(RENAME, [item], [self._define(value)]))
+                self.graph.nodes.append((RENAME, [item], [self._define(value)]))
             else:
                 self._arguments[value.unique()] = item
 
@@ -175,7 +175,7 @@ class _Converter:
             arguments += self._captured_by(node)
         elif kind.startswith("aten::") and not kind.endswith("_") and "!" in node.schema():
             kind += ".out"  # its arguments do not stand where the rule expects them
-        self.graph.nodes.append(Node(kind, arguments, outputs))
+        self.graph.nodes.append((kind, arguments, outputs))
 
     def _captured_by(self, node: Any) -> list[Any]:
         """The outer values that a branch or a loop reads. Its writes to them become nodes."""
@@ -184,7 +184,7 @@ class _Converter:
             outer = [self._argument(v) for v in inner.inputs() if v.unique() in self._arguments]
             captured += outer
             if inner.kind().endswith("_") and outer:
-                self.graph.nodes.append(Node(inner.kind(), outer, []))
+                self.graph.nodes.append((inner.kind(), outer, []))
         return captured
 
 

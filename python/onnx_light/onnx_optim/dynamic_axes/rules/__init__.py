@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from functools import cache
 
-from . import elementwise, factories, indexing, layers, layout, products, reductions, scalars
+from . import (
+    elementwise,
+    factories,
+    indexing,
+    layers,
+    layout,
+    linear_algebra,
+    products,
+    recurrent,
+    reductions,
+    scalars,
+    spectra,
+    whole_modules,
+)
 from .registry import RULES, Rule
 
 __all__ = [
@@ -17,9 +30,13 @@ __all__ = [
     "indexing",
     "layers",
     "layout",
+    "linear_algebra",
     "products",
+    "recurrent",
     "reductions",
     "scalars",
+    "spectra",
+    "whole_modules",
 ]
 
 RESHAPES_IN_PLACE = frozenset(
@@ -38,7 +55,7 @@ def find_rule(operator: str) -> tuple[str, Rule | None, bool]:
     """The name under which an operator's rule stands, the rule, and whether the call is in place."""
     namespace, _, name = operator.partition("::")
     if namespace not in ("aten", "prim"):
-        return name, None, False
+        return name, RULES.get(operator), False
     in_place = name in _AUGMENTED_ASSIGNMENTS or (name.endswith("_") and not name.endswith("__"))
     if in_place:
         name = _AUGMENTED_ASSIGNMENTS.get(name, name[:-1])

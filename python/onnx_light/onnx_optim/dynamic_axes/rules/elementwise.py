@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..call import Call, UndecidedError, Value
-from ..graph import Kind
+from ..call import Call, UndecidedError
+from ..graph import Kind, Value
 from ..sizes import Shape
 from . import scalars
 from .registry import Result, rule
@@ -32,7 +32,7 @@ def broadcast(call: Call, *arguments: Any) -> Result:
     if list in map(type, arguments):
         raise UndecidedError  # TorchScript joins lists with `add`
     tensors = [argument for argument in arguments if isinstance(argument, Value)]
-    if all(tensor.contents is not None for tensor in tensors):
+    if None not in [tensor.contents for tensor in tensors]:
         return scalars.compute(call, arguments)
     if call.in_place:
         return call.shape(arguments[0])
@@ -86,6 +86,7 @@ def copy(call: Call, tensor: Any) -> Result:
     index_put _index_put_impl _unsafe_index_put index_add index_copy index_fill index_reduce
     scatter scatter_add scatter_reduce slice_scatter select_scatter diagonal_scatter
     empty_like zeros_like ones_like full_like rand_like randn_like randint_like
+    inverse linalg_inv linalg_cholesky _fft_c2c fft_fftshift fft_ifftshift
     real imag conj _conj isin bucketize quantize_per_tensor dequantize
     fake_quantize_per_tensor_affine fake_quantize_per_channel_affine _transformer_encoder_layer_fwd
     """
@@ -94,18 +95,20 @@ def same_shape(call: Call, tensor: Any) -> Shape:
     return call.shape(tensor)
 
 
-@rule(
-    """
-    tensordot kron diag diag_embed diagflat trace cross linalg_cross cdist pairwise_distance
-    cosine_similarity inverse linalg_inv linalg_det linalg_solve linalg_cholesky rot90 block_diag
-    stft istft fft_fft fft_ifft fft_rfft fft_irfft fft_fft2 fft_ifft2 fft_rfft2 fft_irfft2 fft_fftn
-    fft_ifftn fft_rfftn fft_irfftn _fft_r2c _fft_c2r _fft_c2c col2im hstack vstack dstack
-    atleast_1d atleast_2d atleast_3d bilinear inner quantile searchsorted multinomial
-    hann_window hamming_window blackman_window
-    mse_loss l1_loss smooth_l1_loss cross_entropy_loss nll_loss nll_loss_nd binary_cross_entropy
-    binary_cross_entropy_with_logits _native_multi_head_attention
-    """
-)
+@rule("mse_loss l1_loss smooth_l1_loss huber_loss binary_cross_entropy binary_cross_entropy_with_logits")
+def loss(call: Call, prediction: Any, target: Any) -> Shape:
+    return broadcast_each(call, [prediction, target]) if call.rank else ()
+
+
+@rule("cross_entropy_loss nll_loss nll_loss_nd")
+def loss_over_classes(call: Call, scores: Any) -> Shape:
+    if call.rank == 0:
+        return ()
+    shape = call.shape(scores)
+    return shape[:1] + shape[2:]
+
+
+@rule("diagflat trace linalg_solve block_diag quantile")
 def static_if_inputs_are(call: Call) -> Shape:
     """No formula here: it is only known that these shapes do not depend on any tensor's elements."""
     raise UndecidedError

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..call import Call, UndecidedError, Value
-from ..graph import Kind
+from ..call import Call, UndecidedError
+from ..graph import Kind, Value
 from ..sizes import Shape, ceil_div
 from .registry import rule
 
@@ -15,12 +15,14 @@ _OPTION_COUNT = 4
 
 @rule("zeros ones empty full rand randn empty_strided empty_permuted", may_return_view=False)
 def from_sizes(call: Call, sizes: Any) -> Shape:
-    return call.numbers(sizes)
+    shape = call.numbers(sizes)
+    call.sizes.needs += [(dim, 0) for dim in shape]
+    return shape
 
 
 @rule("new_zeros new_ones new_empty new_full new_empty_strided as_strided resize")
 def from_tensor_and_sizes(call: Call, tensor: Any, sizes: Any) -> Shape:
-    return call.numbers(sizes)
+    return from_sizes(call, sizes)
 
 
 @rule("randint", may_return_view=False)
@@ -28,8 +30,11 @@ def randint(call: Call, *arguments: Any) -> Shape:
     return call.numbers(next((argument for argument in arguments if isinstance(argument, list)), None))
 
 
-@rule("randperm", may_return_view=False)
-def randperm(call: Call, length: Any) -> Shape:
+@rule(
+    "randperm fft_fftfreq hann_window hamming_window blackman_window bartlett_window kaiser_window",
+    may_return_view=False,
+)
+def vector(call: Call, length: Any) -> Shape:
     return (call.number(length),)
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..call import Call, UndecidedError, Value
-from ..graph import Kind
-from ..sizes import Dim, Shape, ceil_div, product
+from ..call import Call, UndecidedError
+from ..graph import Kind, Value
+from ..sizes import Dim, Shape, ceil_div, is_static, product
 from .layout import replace
 from .registry import rule
 
@@ -20,7 +20,9 @@ def slice_(call: Call, tensor: Any, dim: Any = 0, start: Any = None, end: Any = 
     axis = call.axis(dim, len(shape))
     size, stride = shape[axis], call.number(step)
     bounds = (0 if start is None else call.number(start), size if end is None else call.number(end))
-    first, last = (_position(call, bound, size) for bound in bounds)
+    first, last = _position(call, bounds[0], size), _position(call, bounds[1], size)
+    if not is_static(size) and any(bound not in (0, size) for bound in (first, last)):
+        call.sizes.allows_for_small_inputs = True
     if first is None or last is None:
         return replace(shape, axis, call.sizes.function_of(size, stride, *bounds))
     return replace(shape, axis, ceil_div(call.sizes.maximum(last - first, 0), stride))
@@ -98,6 +100,19 @@ def take_along_dim(call: Call, tensor: Any, indices: Any, dim: Any = None) -> Sh
 @rule("embedding")
 def embedding(call: Call, table: Any, indices: Any) -> Shape:
     return call.shape(indices) + call.shape(table, 2)[1:]
+
+
+@rule("embedding_bag _embedding_bag _embedding_bag_forward_only", reads_data=True)
+def embedding_bag(call: Call, table: Any, indices: Any, offsets: Any, *options: Any) -> list[Shape | Value]:
+    # After scale_grad_by_freq, mode, sparse and per_sample_weights comes include_last_offset.
+    bags = call.shape(offsets, 1)[0] - (call.constant(options[4]) if len(options) > 4 else 0)
+    # The other outputs serve the gradient, and their shapes depend on whether one is wanted.
+    return [(bags, call.shape(table, 2)[1]), *(Value() for _ in call.outputs[1:])]
+
+
+@rule("searchsorted")
+def searchsorted(call: Call, boundaries: Any, values: Any) -> Shape:
+    return call.shape_of_same_rank(values) if call.rank else ()
 
 
 @rule("one_hot", reads_data=True)

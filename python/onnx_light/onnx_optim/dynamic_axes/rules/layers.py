@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import Any
 
-from ..call import Call, UndecidedError, Value
+from ..call import Call
 from ..sizes import Dim, Shape, ceil_div, common, is_static, product
 from .layout import replace
 from .registry import rule
@@ -17,8 +18,13 @@ def _in_1_to_3d(*patterns: str) -> str:
 
 def _spatial_rank(call: Call) -> int:
     """The 2 of `max_pool2d`. An operator without such a number always takes a batch."""
-    match = re.search(r"(\d)d", call.name)
-    return int(match[1]) if match else call.rank - 2
+    return _rank_in_name(call.name) or call.rank - 2
+
+
+@cache
+def _rank_in_name(name: str) -> int | None:
+    match = re.search(r"(\d)d", name)
+    return int(match[1]) if match else None
 
 
 def _windows(
@@ -53,6 +59,7 @@ def convolution(
     spatial = shape[-n:]
     if padding != "same":
         spatial = _windows(call, spatial, filters[2:], stride, 0 if padding == "valid" else padding, dilation)
+        call.sizes.needs += [(count, 1) for count in spatial]
     return (*shape[: -n - 1], _channels(call, shape[-n - 1], filters[1], filters[0]), *spatial)
 
 
@@ -157,6 +164,23 @@ def im2col(call: Call, tensor: Any, kernel: Any, dilation: Any, padding: Any, st
     return (*shape[:-3], shape[-3] * product(widths), product(windows))
 
 
+@rule("col2im")
+def col2im(call: Call, tensor: Any, sizes: Any, kernel: Any) -> Shape:
+    shape = call.shape(tensor)
+    return (*shape[:-2], shape[-2] // product(call.per_axis(kernel, 2)), *call.per_axis(sizes, 2))
+
+
+@rule("max_unpool2d max_unpool3d")
+def max_unpool(call: Call, tensor: Any, indices: Any, sizes: Any) -> Shape:
+    return adaptive_pool(call, tensor, sizes)
+
+
+@rule("affine_grid_generator")
+def affine_grid(call: Call, theta: Any, sizes: Any) -> Shape:
+    batch, _, *spatial = call.numbers(sizes)
+    return (batch, *spatial, len(spatial))
+
+
 @rule("grid_sampler grid_sampler_2d grid_sampler_3d")
 def grid_sample(call: Call, tensor: Any, grid: Any) -> Shape:
     image, points = call.shape_of_same_rank(tensor), call.shape_of_same_rank(grid)
@@ -197,19 +221,3 @@ def batch_norm_with_statistics(call: Call, tensor: Any) -> list[Shape]:
     """The statistics have an entry for each channel, or none, by the mode and the device."""
     shape = call.shape(tensor)
     return [shape, *((call.sizes.function_of(shape[1]),) for _ in call.outputs[1:])]
-
-
-@rule("lstm gru rnn_tanh rnn_relu", reads_data=True)
-def recurrent(call: Call, tensor: Any, states: Any, parameters: Any, has_biases: Any) -> list[Shape]:
-    if isinstance(has_biases, list | Value):
-        raise UndecidedError  # the overload for packed sequences
-    shapes = [call.shape(state, 3) for state in (states if isinstance(states, list) else [states])]
-    # The hidden size, doubled if the layer is bidirectional.
-    features = call.sizes.function_of(shapes[0][-1])
-    return [(*call.shape(tensor)[:-1], features), *shapes]
-
-
-@rule("lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell")
-def recurrent_cell(call: Call, tensor: Any, states: Any) -> Shape:
-    state = call.shape(states[0] if isinstance(states, list) else states, 2)
-    return (call.sizes.broadcast([call.shape(tensor)[0], state[0]]), state[1])

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..call import Call, UndecidedError, Value
+from ..call import Call, UndecidedError
+from ..graph import Value
 from ..sizes import Dim, Shape, ceil_div, common, product
 from .registry import Result, rule
 
@@ -20,6 +21,8 @@ def _complete(call: Call, source: Shape | None, target: Shape) -> Shape:
         # A computed entry may turn out to be -1.
         return tuple(dim if call.sizes.is_non_negative(dim) else call.sizes.symbol() for dim in target)
     axis = target.index(-1)
+    # Beside an empty axis, the -1 could be anything, and torch refuses it.
+    call.sizes.needs += [(dim, 1) for dim in replace(target, axis)]
     inferred = call.sizes.symbol() if source is None else call.sizes.quotient(source, replace(target, axis))
     return replace(target, axis, inferred)
 
@@ -73,6 +76,11 @@ def transpose(call: Call, tensor: Any, dim0: Any = -2, dim1: Any = -1) -> Shape:
     shape = call.shape(tensor)
     a, b = call.axis(dim0, len(shape)), call.axis(dim1, len(shape))
     return replace(replace(shape, a, shape[b]), b, shape[a])
+
+
+@rule("rot90")
+def rotate(call: Call, tensor: Any, turns: Any, dims: Any) -> Shape:
+    return transpose(call, tensor, *call.items(dims)) if call.constant(turns) % 2 else call.shape(tensor)
 
 
 @rule("t numpy_T matrix_H")
@@ -131,6 +139,29 @@ def concatenate(call: Call, tensors: Any, dim: Any = 0) -> Shape:
     return replace(_common_shape(known), axis, sum(shape[axis] for shape in shapes if len(shape) == rank))
 
 
+@rule("atleast_1d atleast_2d atleast_3d")
+def at_least(call: Call, tensors: Any) -> list[Shape]:
+    rank = int(call.name[-2])
+    return [
+        _at_least(call.shape(tensor), rank)
+        for tensor in (tensors if isinstance(tensors, list) else [tensors])
+    ]
+
+
+def _at_least(shape: Shape, rank: int) -> Shape:
+    """A third axis is added last, and the others first."""
+    return (*_with_rank(shape, 2), 1) if rank == 3 and len(shape) < 3 else _with_rank(shape, rank)
+
+
+@rule("hstack vstack row_stack dstack column_stack")
+def concatenate_padded(call: Call, tensors: Any) -> Shape:
+    rank, axis = {"h": (1, min(call.rank - 1, 1)), "d": (3, 2), "c": (2, 1)}.get(call.name[0], (2, 0))
+    shapes = list(map(call.shape, call.items(tensors)))
+    if call.name == "column_stack":
+        shapes = [shape if len(shape) > 1 else (product(shape), 1) for shape in shapes]
+    return concatenate(call, [Value(_at_least(shape, rank)) for shape in shapes], axis)
+
+
 @rule("stack")
 def stack(call: Call, tensors: Any, dim: Any = 0) -> Shape:
     shapes = [call.shape(tensor, call.rank - 1) for tensor in call.items(tensors)]
@@ -173,10 +204,18 @@ def tensor_split(call: Call, tensor: Any, sections: Any, dim: Any = 0) -> list[S
     return [replace(shape, axis, call.sizes.function_of(shape[axis], *cuts)) for _ in call.outputs]
 
 
+@rule("hsplit vsplit dsplit")
+def split_named_axis(call: Call, tensor: Any, sections: Any) -> list[Shape]:
+    return tensor_split(call, tensor, sections, {"h": min(call.rank - 1, 1), "v": 0, "d": 2}[call.name[0]])
+
+
 @rule("unbind select")
-def drop_axis(call: Call, tensor: Any, dim: Any = 0) -> Shape:
+def drop_axis(call: Call, tensor: Any, dim: Any = 0, index: Any = None) -> Shape:
     shape = call.shape(tensor, call.rank + 1)
-    return replace(shape, call.axis(dim, len(shape)))
+    axis = call.axis(dim, len(shape))
+    if isinstance(index, int):
+        call.sizes.needs.append((shape[axis], max(index + 1, -index)))
+    return replace(shape, axis)
 
 
 @rule("meshgrid")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from ..call import Call, UndecidedError, Value
+from ..call import Call, UndecidedError
+from ..graph import Value
 from ..sizes import Dim, Shape, common, is_static
 from .registry import Result, rule
 
@@ -14,6 +15,12 @@ from .registry import Result, rule
 def linear(call: Call, tensor: Any, weight: Any) -> Shape:
     shape = call.shape(tensor)
     return shape[:-1] + call.shape(weight, call.rank - len(shape) + 2)[:-1]
+
+
+@rule("bilinear")
+def bilinear(call: Call, left: Any, right: Any, weight: Any) -> Shape:
+    a, b = call.shape_of_same_rank(left), call.shape_of_same_rank(right)
+    return (*map(common, zip(a[:-1], b[:-1], strict=True)), call.shape(weight, 3)[0])
 
 
 @rule("matmul linalg_matmul mv dot vdot")
@@ -42,6 +49,15 @@ def added_matrix_product(call: Call, bias: Any, left: Any, right: Any) -> Shape:
     return matrix_product(call, left, right)
 
 
+@rule("_grouped_mm transformers::grouped_mm_fallback")
+def grouped_product(call: Call, left: Any, right: Any, offsets: Any = None) -> Shape:
+    """The offsets cut an operand that is a matrix into groups, which one of rank 3 has already."""
+    a, b = call.shape(left), call.shape(right)
+    if len(a) != len(b):
+        return (a[-2], b[-1])
+    return (a[0] if len(a) == 3 else call.shape(offsets, 1)[0], a[-2], b[-1])
+
+
 @rule("addmv")
 def added_vector_product(call: Call, bias: Any, matrix: Any) -> Shape:
     return call.shape(matrix, 2)[:1]
@@ -50,6 +66,24 @@ def added_vector_product(call: Call, bias: Any, matrix: Any) -> Shape:
 @rule("outer ger")
 def outer(call: Call, left: Any, right: Any) -> Shape:
     return call.shape(left, 1) + call.shape(right, 1)
+
+
+@rule("tensordot")
+def tensordot(call: Call, left: Any, right: Any, left_dims: Any, right_dims: Any) -> Shape:
+    def kept(tensor: Any, dims: Any, other: Any) -> Shape:
+        shape = tensor.shape if isinstance(tensor, Value) else None
+        if shape is None:
+            shape = call.shape(tensor, call.rank + 2 * len(call.items(dims)) - len(call.shape(other)))
+        summed = call.axes(dims, len(shape))
+        return tuple(dim for axis, dim in enumerate(shape) if axis not in summed)
+
+    return kept(left, left_dims, right) + kept(right, right_dims, left)
+
+
+@rule("inner")
+def inner(call: Call, left: Any, right: Any) -> Shape:
+    a, b = call.shape(left), call.shape(right)
+    return a[:-1] + b[:-1] if a and b else a + b
 
 
 @rule("einsum")
@@ -90,6 +124,15 @@ def attention(call: Call, query: Any, key: Any, value: Any, *options: Any) -> Re
             return Value()
         batch = tuple(dim if dim == own else call.sizes.symbol() for dim, own in zip(batch, q, strict=False))
     return (*batch, q[-2], v[-1])
+
+
+@rule("_native_multi_head_attention")
+def multi_head_attention(call: Call, query: Any, key: Any, value: Any, width: Any, heads: Any) -> Result:
+    """The weights are those of each head, their mean, or absent."""
+    shape = call.shape(query, 3)
+    batch, length, _ = shape
+    weights = {3: (batch, length, length), 4: (batch, call.number(heads), length, length)}
+    return [shape, weights.get(len(call.outputs[-1].traced_shape or ()), Value())]
 
 
 @rule("_scaled_dot_product_flash_attention_for_cpu")

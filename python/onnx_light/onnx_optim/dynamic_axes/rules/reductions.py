@@ -48,6 +48,16 @@ def topk(call: Call, tensor: Any, k: Any, dim: Any = -1) -> Shape:
     return replace(shape, call.axis(dim, len(shape)), call.number(k))
 
 
+@rule("histc")
+def histogram(call: Call, tensor: Any, bins: Any = 100) -> Shape:
+    return (call.number(bins),)
+
+
+@rule("multinomial")
+def multinomial(call: Call, weights: Any, samples: Any) -> Shape:
+    return (*call.shape_of_same_rank(weights)[:-1], call.number(samples))
+
+
 @rule("glu")
 def glu(call: Call, tensor: Any, dim: Any = -1) -> Shape:
     shape = call.shape(tensor)

@@ -8,14 +8,14 @@ more to say.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
-from ..call import Value
+from ..graph import Value
 from ..sizes import Shape
 
-Result: TypeAlias = "Shape | Value | list[Shape]"
+Result: TypeAlias = "Shape | Value | Sequence[Shape | Value]"
 _Function = TypeVar("_Function", bound=Callable[..., Result])
 
 
@@ -35,7 +35,10 @@ RULES: dict[str, Rule] = {}
 def rule(
     names: str, *, reads_data: bool = False, may_return_view: bool = True
 ) -> Callable[[_Function], _Function]:
-    """Registers a function for the operators in `names`, and for their in-place and copying forms."""
+    """Registers a function for the operators in `names`, and for their in-place and copying forms.
+
+    A name outside `aten` and `prim` is written with its namespace.
+    """
 
     def register(function: _Function) -> _Function:
         parameters = list(inspect.signature(function).parameters.values())[1:]

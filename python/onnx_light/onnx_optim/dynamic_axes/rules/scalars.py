@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..call import Call, Value
-from ..graph import Kind
+from ..call import Call
+from ..graph import Kind, Value
 from ..sizes import Dim, is_static, product
 from .registry import rule
 
