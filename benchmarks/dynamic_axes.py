@@ -1,11 +1,14 @@
 """The dynamic-axis pass beside torch-to-nnef's: `python -m benchmarks.dynamic_axes`.
 
 An axis is truly static if it has one size in three runs with other batch, sequence or image sizes.
+With `--wide`, it measures only precision, on 63 architectures, which takes a quarter of an hour.
 """
 
+import argparse
+from collections import Counter, defaultdict
 from functools import partial
 
-from dynamic_axes import captures, tiny_models
+from dynamic_axes import architectures, captures, tiny_models
 from onnx_light.onnx_optim.dynamic_axes import compute_dynamic_axis_map
 
 from .timing import best_time, duration, print_header, print_row
@@ -61,5 +64,53 @@ def main():
         compare_on_nnef_graph(title, model, axes, input_sets)
 
 
+def on_torch_graph(capture_type, model, axes, input_sets):
+    """The map, the runs, and further runs in which one axis is tiny, if the graph allows that."""
+    capture = capture_type(model, input_sets[0], axes)
+    (example,) = input_sets[0]
+    tiny = [(example.narrow(axis, 0, size),) for axis in axes["x"] for size in (0, 1, 2)]
+    runs = [capture.shapes(inputs) for inputs in input_sets]
+    return capture.axis_map(axes), runs, captures.successful_runs(capture, tiny)
+
+
+def on_nnef_graph(model, axes, input_sets):
+    graphs = [captures.nnef_graph(model, inputs, axes) for inputs in input_sets]
+    return compute_dynamic_axis_map(graphs[0], axes), captures.nnef_runs(graphs), []
+
+
+def survey(group, names):
+    kinds = {
+        "traced": partial(on_torch_graph, captures.TracedWithWeights),
+        "exported": partial(on_torch_graph, captures.Exported),
+        "torch-to-nnef IR": on_nnef_graph,
+    }
+    totals, failures = defaultdict(Counter), defaultdict(list)
+    for name in names:
+        built = architectures.build(name)
+        for kind, measure in kinds.items():
+            try:
+                axis_map, runs, tiny_runs = measure(*built)
+            except Exception as error:
+                failures[kind].append(f"{name} ({type(error).__name__})")
+                continue
+            totals[kind].update(
+                graphs=1,
+                missed=captures.count(captures.missed(axis_map, runs + tiny_runs)),
+                lost=captures.count(captures.overstated(axis_map, runs)),
+                static=captures.static_axis_count(runs),
+            )
+    for kind, total in totals.items():
+        found, static = total["static"] - total["lost"], total["static"]
+        share = f"{found} of {static} ({found / static:.2%})"
+        print_row(group, kind, total["graphs"], total["missed"], share, ", ".join(failures[kind]))
+
+
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--wide", action="store_true")
+    if parser.parse_args().wide:
+        print_header("models", "graph", "graphs", "varying axes missed", "static axes found", "not captured")
+        survey("unseen", architectures.UNSEEN)
+        survey("studied", architectures.STUDIED)
+    else:
+        main()

@@ -107,6 +107,13 @@ _STEPS = [
     lambda p: p.x.diagonal(p.small(-2, 2), p.axis(), p.axis()),
     lambda p: p.x.repeat_interleave(p.small(), p.axis()),
     lambda p: torch.arange(p.size(), p.size(), p.of(1, 2, -1)).float(),
+    lambda p: p.of(torch.hstack, torch.vstack, torch.dstack, torch.column_stack)([p.x, p.tensor()]),
+    lambda p: p.x.tensor_split([p.small(-3, 5), p.small(-3, 5)], p.axis())[p.small(0, 2)],
+    lambda p: F.cosine_similarity(p.x, p.tensor(), p.axis()),
+    lambda p: torch.tensordot(p.x, p.tensor(), ([p.axis()], [0])),
+    lambda p: p.of(torch.fft.rfft, torch.fft.irfft)(p.x, p.of(None, p.size()), p.axis()).abs(),
+    lambda p: p.x.diag_embed(p.small(-2, 2), p.axis(1), p.axis(1)),
+    lambda p: p.of(torch.kron, torch.cdist, torch.inner)(p.x.contiguous(), p.tensor().contiguous()),
 ]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("transformers")
 
-from dynamic_axes import captures, tiny_models
+from dynamic_axes import architectures, captures, tiny_models
 from dynamic_axes.captures import Exported, Traced, TracedWithWeights
 from onnx_light.onnx_optim.dynamic_axes import compute_dynamic_axis_map
 
@@ -49,5 +49,24 @@ def test_depth_loses_no_static_axis_when_the_weights_have_no_shapes():
     model, axes, input_sets = tiny_models.build("Llama", layers=10)
     capture = captures.Traced(model, input_sets[0], axes)
     runs = [capture.shapes(inputs) for inputs in input_sets]
+    axis_map = capture.axis_map(axes)
+    assert captures.missed(axis_map, runs) == captures.overstated(axis_map, runs) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "capture_type"),
+    [
+        ("longformer", TracedWithWeights),
+        ("whisper", Traced),
+        ("mixtral", TracedWithWeights),
+        ("mixtral", Exported),
+    ],
+)
+def test_slices_and_experts(name, capture_type):
+    model, axes, input_sets = architectures.build(name)
+    capture = capture_type(model, input_sets[0], axes)
+    short = [(input_sets[0][0][:, :length],) for length in range(5)]
+    runs = captures.successful_runs(capture, input_sets + short)
+    assert len(runs) >= 3
     axis_map = capture.axis_map(axes)
     assert captures.missed(axis_map, runs) == captures.overstated(axis_map, runs) == {}

@@ -92,5 +92,6 @@ def _identify(node: Any) -> tuple[str, int | None, tuple[str, ...] | None]:
     elif hasattr(node, "all_input_nodes"):
         variable, graph_id = fx.variable_of(node.name, node.meta.get("val")), fx.graph_id(node.graph)
     else:
-        variable, graph_id = nnef.variable_of(node), None
+        shape = getattr(node, "shape", None)
+        return getattr(node, "name", ""), None if shape is None else len(shape), None
     return variable.name, None if variable.traced_shape is None else len(variable.traced_shape), graph_id

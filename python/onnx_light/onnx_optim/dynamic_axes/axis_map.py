@@ -32,7 +32,9 @@ class AxisMap(dict[str, set[int]]):
             if shape is not None:
                 axes = axes_of.get(shape)
                 if axes is None:
-                    axes = axes_of[shape] = {axis for axis, dim in enumerate(shape) if not is_static(dim)}
+                    axes = axes_of[shape] = {
+                        axis for axis, dim in enumerate(shape) if type(dim) is not int and not is_static(dim)
+                    }
                 self[tensor.name] = axes.copy()
                 self.ranks[tensor.name] = len(shape)
             elif tensor.fixed:

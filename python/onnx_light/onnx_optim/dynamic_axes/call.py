@@ -65,7 +65,9 @@ class Call:
         return self.sizes.symbol(non_negative=False) if argument.contents is None else argument.contents
 
     def numbers(self, argument: Any) -> Shape:
-        return tuple(map(self.number, self.items(argument)))
+        if not isinstance(argument, list):
+            raise UndecidedError
+        return tuple([item if type(item) is int else self.number(item) for item in argument])
 
     def items(self, argument: Any) -> list[Any]:
         if not isinstance(argument, list):
@@ -73,7 +75,7 @@ class Call:
         return argument
 
     def constant(self, argument: Any) -> int:
-        number = self.number(argument)
+        number = argument if isinstance(argument, int) else self.number(argument)
         if not isinstance(number, int):
             raise UnknownRankError
         return number

@@ -11,6 +11,9 @@ from .graph import RENAME, Graph, Kind, Value, Variable, values_in
 from .rules import RESHAPES_IN_PLACE, Rule, find_rule
 from .sizes import Dim, Shape, Sizes, is_static
 
+# The shapes of what may have contents.
+_SCALAR = ((), None)
+
 
 def propagate(graph: Graph, labels: Mapping[str, Mapping[int, str]]) -> list[Variable]:
     """The tensors, with what is known of each when the labelled input axes may take any size."""
@@ -20,6 +23,8 @@ def propagate(graph: Graph, labels: Mapping[str, Mapping[int, str]]) -> list[Var
         # `x[:, :1]` has one column if some node, even a later one, refuses an `x` without any.
         least_sizes = {key: walk.sizes.least_size(symbol) for key, symbol in walk.input_symbols.items()}
         if any(least_sizes.values()):
+            for variable in walk.defined:
+                variable.shape, variable.contents, variable.fixed = None, None, False
             walk = _Walk(graph, identities, least_sizes)
     return [variable for variable in walk.defined if variable.is_tensor]
 
@@ -54,24 +59,25 @@ class _Walk:
         self.input_symbols: dict[Hashable, _core.Dim] = {}
         self.defined: list[Variable] = []
         self._nodes = graph.nodes
-        # Pairs of a shape and a traced one that are known to agree.
-        self._settled: set[tuple[Shape, Any]] = set()
+        # The shapes that need no more settling against a traced one.
+        self._settled: dict[tuple[Shape, Any], Shape] = {}
         # Variables that are one tensor, such as the result of an in-place call and its first argument.
         self._aliases: dict[Variable, list[Variable]] = {}
         self._last_reads: dict[Variable, int] = {}
-        for variable, number in graph.weights:
-            self._add_weight(variable, number)
+        self._add_weights(graph.weights)
         for variable in graph.inputs:
             self._add_input(variable, identities[variable.name], least_sizes)
         self._visit_nodes()
 
-    def _add_weight(self, variable: Variable, number: int | float | None) -> None:
-        variable.shape, variable.fixed = self._traced_shape(variable), True
-        if isinstance(number, float):
-            variable.contents = self.sizes.symbol(static=True, non_negative=number >= 0)
-        elif number is not None:
-            variable.contents = int(number)
-        self.defined.append(variable)
+    def _add_weights(self, weights: list[tuple[Variable, int | float | None]]) -> None:
+        for variable, number in weights:
+            variable.shape, variable.fixed = self._traced_shape(variable), True
+            if number is not None:
+                is_float = isinstance(number, float)
+                variable.contents = (
+                    self.sizes.symbol(static=True, non_negative=number >= 0) if is_float else int(number)
+                )
+            self.defined.append(variable)
 
     def _add_input(
         self, variable: Variable, identities: Mapping[int, Hashable], least_sizes: Mapping[Hashable, int]
@@ -90,21 +96,43 @@ class _Walk:
         self.defined.append(variable)
 
     def _visit_nodes(self) -> None:
-        call = Call(self.sizes)
+        # One long loop, since a call of a method costs as much as a simple rule.
+        call, defined, settled = Call(self.sizes), self.defined, self._settled
         for position, (operator, arguments, outputs) in enumerate(self._nodes):
-            self.defined += outputs
-            if operator == RENAME:
+            defined += outputs
+            name, rule, in_place = find_rule(operator)
+            result = None
+            if rule is not None and outputs and len(arguments) >= rule.required_arguments:
+                call.name, call.in_place, call.outputs = name, in_place, outputs
+                try:
+                    result = rule.function(call, *arguments[: rule.used_arguments])
+                except UndecidedError:
+                    pass
+                except UnknownRankError:
+                    result = Value()
+            elif operator == RENAME:
                 self._rename(outputs[0], arguments[0])
                 continue
-            call.name, rule, call.in_place = find_rule(operator)
-            call.outputs = outputs
-            if outputs and not (rule and self._apply(rule, call, arguments)):
+
+            if type(result) is tuple:
+                for output in outputs:
+                    output.shape = settled.get((result, output.traced_shape)) or self._settle(result, output)
+            elif isinstance(result, Value):
+                for output in outputs:
+                    self._assign(output, result)
+            elif isinstance(result, list) and len(result) == len(outputs):
+                for output, item in zip(outputs, result, strict=True):
+                    self._assign(
+                        output, item if isinstance(item, Value) else Value(self._settle(item, output))
+                    )
+            else:
                 self._without_rule(operator, rule, arguments, outputs)
-            if call.in_place or rule is None or rule.may_return_view:
+
+            if in_place or rule is None:
                 for argument in arguments[:1] if operator.startswith("aten::") else arguments:
-                    # Only a scalar has contents to lose.
-                    if isinstance(argument, Variable) and (call.in_place or not argument.shape or not rule):
-                        self._forget_overwritten(argument, position, call.in_place)
+                    self._forget_overwritten(argument, position, in_place)
+            elif rule.may_return_view and arguments and getattr(arguments[0], "shape", None) in _SCALAR:
+                self._forget_overwritten(arguments[0], position, in_place)
 
     def _rename(self, variable: Variable, source: Any) -> None:
         if isinstance(source, int):
@@ -122,39 +150,15 @@ class _Walk:
         self._aliases[variable] = aliases = self._aliases.setdefault(source, [source])
         aliases.append(variable)
 
-    def _apply(self, rule: Rule, call: Call, arguments: list[Any]) -> bool:
-        """Whether the rule decided."""
-        if len(arguments) < rule.required_arguments:
-            return False
-        try:
-            result = rule.function(call, *arguments[: rule.used_arguments])
-        except UndecidedError:
-            return False
-        except UnknownRankError:
-            result = Value()
-        if type(result) is not list:
-            for output in call.outputs:
-                self._settle(output, result)
-        elif len(result) == len(call.outputs):
-            for output, item in zip(call.outputs, result, strict=True):
-                self._settle(output, item)
-        else:
-            return False
-        return True
-
-    def _settle(self, variable: Variable, result: Shape | Value) -> None:
+    def _settle(self, shape: Shape, variable: Variable) -> Shape | None:
         """Takes from the trace the sizes of the axes that a rule proved static."""
-        if isinstance(result, Value):
-            return self._assign(variable, result)
         traced = variable.traced_shape
-        variable.contents, variable.fixed = None, False
-        if traced is None or result == traced or (result, traced) in self._settled:
-            variable.shape = result
-        elif len(result) != len(traced):
-            variable.shape = None
-        else:
-            variable.shape = tuple(map(self._settle_size, result, traced))
-            self._settled.add((variable.shape, traced))
+        if traced is not None and shape != traced:
+            if len(shape) != len(traced):
+                return None
+            shape = tuple(map(self._settle_size, shape, traced))
+        self._settled[shape, traced] = shape
+        return shape
 
     def _settle_size(self, dim: Dim, traced: int | None) -> Dim:
         if isinstance(dim, int):
@@ -173,7 +177,7 @@ class _Walk:
             value.shape is not None or value.fixed for value in inputs
         )
         for output in outputs:
-            output.shape, output.contents, output.fixed = None, None, is_fixed and output.is_tensor
+            output.fixed = is_fixed and output.is_tensor
             if is_fixed:
                 output.shape = self._traced_shape(output)
             elif output.traced_shape is not None and (rank_holds or not output.is_tensor):
@@ -185,13 +189,15 @@ class _Walk:
             return tuple(self.sizes.symbol(static=True) if n is None else n for n in traced)
         return traced
 
-    def _forget_overwritten(self, tensor: Variable, position: int, in_place: bool) -> None:
+    def _forget_overwritten(self, tensor: Any, position: int, in_place: bool) -> None:
         """Drops what is known of a tensor that the node may write to, or hand out a view of."""
+        if not isinstance(tensor, Variable) or not tensor.is_tensor:
+            return
         operator, _, outputs = self._nodes[position]
         aliases = self._aliases.get(tensor, [tensor])
-        if not tensor.is_tensor or aliases[-1] in outputs:
+        if aliases[-1] in outputs:
             return
-        if not tensor.shape:
+        if tensor.shape in _SCALAR:
             for alias in aliases:
                 alias.contents = None
         if operator in RESHAPES_IN_PLACE:

@@ -48,14 +48,18 @@ class Sizes(SizeTable):
         return self.symbol(static=all(map(is_static, operands)))
 
     def broadcast_shapes(self, shapes: Sequence[Shape]) -> Shape:
-        if shapes and shapes.count(shapes[0]) == len(shapes):
-            return shapes[0]
-        result = list(max(shapes, key=len, default=()))
+        result: Shape = ()
         for shape in shapes:
+            if len(shape) > len(result):
+                result, shape = shape, result
+            if not shape or shape == result:
+                continue
+            dims = list(result)
             for axis, dim in enumerate(shape, len(result) - len(shape)):
-                if dim != 1 and dim != result[axis]:
-                    result[axis] = dim if result[axis] == 1 else self.broadcast((result[axis], dim))
-        return tuple(result)
+                if dim != 1 and dim != dims[axis]:
+                    dims[axis] = dim if dims[axis] == 1 else self.broadcast((dims[axis], dim))
+            result = tuple(dims)
+        return result
 
 
 def ceil_div(a: Dim, b: Dim) -> Dim:

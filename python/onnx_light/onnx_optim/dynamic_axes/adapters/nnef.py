@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
-from ..graph import WHOLE_MODULE, Graph, Node, Variable, kind_of, scalar_in
+from ..graph import WHOLE_MODULE, Graph, Variable, kind_of, scalar_in
 from ..request import DynamicAxes, find_input
 
+_PLAIN = frozenset((int, bool, float, str, type(None)))
+_SEQUENCES = (list, tuple)
 
-def variable_of(data_node: Any) -> Variable:
-    shape = getattr(data_node, "shape", None)
-    kind = kind_of(getattr(data_node, "dtype", None))
-    return Variable(getattr(data_node, "name", ""), None if shape is None else tuple(shape), kind)
+
+def _variable_of(tensor: Any) -> Variable:
+    shape = tensor.shape
+    return Variable(tensor.name, None if shape is None else tuple(shape), kind_of(tensor.dtype))
 
 
 def by_name(ir_graph: Any, request: DynamicAxes) -> DynamicAxes:
@@ -22,66 +23,71 @@ def by_name(ir_graph: Any, request: DynamicAxes) -> DynamicAxes:
 
 
 def convert(ir_graph: Any) -> Graph:
-    graph = Graph(inputs=list(map(variable_of, _tensors(ir_graph.inputs))))
+    graph = Graph(inputs=_variables_in(ir_graph.inputs))
     variables = {variable.name: variable for variable in graph.inputs}
-    operators = list(ir_graph.op_nodes)
-    results = [list(map(variable_of, _tensors(op.outputs))) for op in operators]
-    # The operators come in any order. Here are the nodes that wait for each tensor not yet computed.
-    waiting: dict[Variable, list[tuple[Node, list[Variable]]]] = {}
-    for outputs in results:
-        for output in outputs:
-            variables[output.name], waiting[output] = output, []
+    calls = [(op, _variables_in(op.outputs)) for op in reversed(ir_graph.op_nodes)]
+    # The operators come in any order. These tensors are not computed yet, and those calls wait for them.
+    waiting: dict[str, tuple[Any, ...]] = {output.name: () for _, outputs in calls for output in outputs}
+    missing: list[str] = []
 
-    def arguments_of(items: Any, needs: list[Variable]) -> list[Any]:
+    def arguments_of(items: Any) -> list[Any]:
         arguments = []
         for item in items:
             if hasattr(item, "shape"):
-                # A computed tensor may have `data` too: that is only the traced value.
-                item = variables.get(item.name) or add_weight(item)
-                if item in waiting:
-                    needs.append(item)
-            else:
-                item = getattr(item, "data", item)
-                if isinstance(item, (list, tuple)):
-                    item = arguments_of(item, needs)
+                item = variables.get(item.name) or first_met(item)
+            elif type(item := getattr(item, "data", item)) not in _PLAIN:
+                if isinstance(item, _SEQUENCES):
+                    item = (
+                        item
+                        if _PLAIN.issuperset(map(type, item)) and type(item) is list
+                        else arguments_of(item)
+                    )
                 elif hasattr(item, "shape"):
-                    item = variable_of(item)
+                    item = Variable("")
             arguments.append(item)
         return arguments
 
-    def add_weight(tensor: Any) -> Variable:
-        variable = variables[tensor.name] = variable_of(tensor)
-        data = getattr(tensor, "data", None)
-        if data is not None:
+    def first_met(tensor: Any) -> Variable | None:
+        # A computed tensor may have `data` too: that is only the traced value.
+        if tensor.name in waiting:
+            missing.append(tensor.name)
+            return None
+        variable = variables[tensor.name] = _variable_of(tensor)
+        if (data := tensor.data) is not None:
             is_constant = not variable.traced_shape and not getattr(tensor, "module_attr", False)
             graph.weights.append((variable, scalar_in(data) if is_constant else None))
         return variable
 
-    for op, outputs in zip(operators, results, strict=True):
-        needs: list[Variable] = []
-        arguments = arguments_of(op.inputs, needs)
+    while calls:
+        op, outputs = call = calls.pop()
+        arguments = arguments_of(op.inputs)
+        if missing:
+            waiting[missing[-1]] += (call,)
+            missing.clear()
+            continue
         if op.kind.startswith(WHOLE_MODULE):
             arguments.insert(0, getattr(op, "op_ref", None))
-        ready = [((op.kind, arguments, outputs), needs)]
-        while ready:
-            node, needs = ready.pop()
-            while needs and needs[-1] not in waiting:
-                needs.pop()
-            if needs:
-                waiting[needs[-1]].append((node, needs))
-                continue
-            graph.nodes.append(node)
-            for output in node[2]:
-                ready += waiting.pop(output)
+        graph.nodes.append((op.kind, arguments, outputs))
+        for output in outputs:
+            variables[output.name] = output
+            calls += waiting.pop(output.name, ())[::-1]
     if waiting:
-        raise ValueError(f"the graph has a cycle, on which {next(iter(waiting)).name!r} depends")
+        raise ValueError(f"the graph has a cycle, on which {next(iter(waiting))!r} depends")
     return graph
 
 
-def _tensors(items: Any) -> Iterator[Any]:
+def _variables_in(items: Any) -> list[Variable]:
+    if len(items) == 1 and hasattr(items[0], "shape"):
+        return [_variable_of(items[0])]
+    return list(map(_variable_of, _tensors(items)))
+
+
+def _tensors(items: Any) -> list[Any]:
     """The tensors among data nodes, and inside those that are lists."""
+    tensors = []
     for item in items:
         if hasattr(item, "shape"):
-            yield item
-        elif isinstance(getattr(item, "data", None), list | tuple):
-            yield from _tensors(item.data)
+            tensors.append(item)
+        elif isinstance(getattr(item, "data", None), _SEQUENCES):
+            tensors += _tensors(item.data)
+    return tensors

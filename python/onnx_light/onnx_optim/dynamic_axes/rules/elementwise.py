@@ -29,14 +29,21 @@ from .registry import Result, rule
     may_return_view=False,
 )
 def broadcast(call: Call, *arguments: Any) -> Result:
-    if list in map(type, arguments):
-        raise UndecidedError  # TorchScript joins lists with `add`
-    tensors = [argument for argument in arguments if isinstance(argument, Value)]
-    if None not in [tensor.contents for tensor in tensors]:
+    shapes: list[Any] = []
+    is_followed = True
+    for argument in arguments:
+        if isinstance(argument, Value):
+            shapes.append(argument.shape)
+            is_followed &= argument.contents is not None
+        elif type(argument) is list:
+            raise UndecidedError  # TorchScript joins lists with `add`
+    if is_followed:
         return scalars.compute(call, arguments)
     if call.in_place:
         return call.shape(arguments[0])
-    return call.sizes.broadcast_shapes([call.shape_of_same_rank(tensor) for tensor in tensors])
+    if None in shapes:
+        return broadcast_each(call, [argument for argument in arguments if isinstance(argument, Value)])
+    return call.sizes.broadcast_shapes(shapes)
 
 
 @rule("broadcast_tensors")

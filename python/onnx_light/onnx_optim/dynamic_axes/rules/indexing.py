@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 from ..call import Call, UndecidedError
@@ -38,6 +39,21 @@ def _position(call: Call, bound: Dim, size: Dim) -> Dim | None:
         if bound < 0:
             return call.sizes.maximum(size + bound, 0)
     return call.sizes.minimum(bound, size) if call.sizes.is_non_negative(bound) else None
+
+
+@rule("tensor_split", reads_data=True)
+def tensor_split(call: Call, tensor: Any, sections: Any, dim: Any = 0) -> list[Shape]:
+    if isinstance(sections, list):
+        return [slice_(call, tensor, dim, *bounds) for bounds in pairwise([None, *sections, None])]
+    shape = call.shape(tensor)
+    axis = call.axis(dim, len(shape))
+    count = call.number(sections)
+    return [replace(shape, axis, call.sizes.function_of(shape[axis], count)) for _ in call.outputs]
+
+
+@rule("hsplit vsplit dsplit")
+def split_named_axis(call: Call, tensor: Any, sections: Any) -> list[Shape]:
+    return tensor_split(call, tensor, sections, {"h": min(call.rank - 1, 1), "v": 0, "d": 2}[call.name[0]])
 
 
 @rule("narrow")

@@ -34,14 +34,23 @@ def _windows(
     rounds_up = call.constant(ceil_mode)
 
     def count(size: Dim, width: Dim, step: Dim, pad: Dim, gap: Dim) -> Dim:
-        room = size + (2 * pad - gap * (width - 1) - 1)
+        reach = size + (2 * pad - gap * (width - 1) - 1 + step)
         if not rounds_up:
-            return room // step + 1
+            return reach // step
         # The last window must start inside the input or its left padding.
-        return call.sizes.minimum(ceil_div(room, step) + 1, ceil_div(size + pad, step))
+        return call.sizes.minimum(ceil_div(reach, step), ceil_div(size + pad, step))
 
-    options = (call.per_axis(option, len(sizes)) for option in (stride, padding, dilation))
-    return tuple(map(count, sizes, kernel, *options))
+    n = len(sizes)
+    return tuple(
+        map(
+            count,
+            sizes,
+            kernel,
+            call.per_axis(stride, n),
+            call.per_axis(padding, n),
+            call.per_axis(dilation, n),
+        )
+    )
 
 
 @rule(_in_1_to_3d("conv{}") + " _convolution_mode")

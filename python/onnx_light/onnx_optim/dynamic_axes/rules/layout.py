@@ -196,19 +196,6 @@ def _pieces(call: Call, shape: Shape, axis: int, size: Dim) -> list[Shape]:
     return [replace(shape, axis, call.sizes.minimum(size, remainder)) for remainder in remainders]
 
 
-@rule("tensor_split", reads_data=True)
-def tensor_split(call: Call, tensor: Any, sections: Any, dim: Any = 0) -> list[Shape]:
-    shape = call.shape(tensor)
-    axis = call.axis(dim, len(shape))
-    cuts = call.numbers(sections if isinstance(sections, list) else [sections])
-    return [replace(shape, axis, call.sizes.function_of(shape[axis], *cuts)) for _ in call.outputs]
-
-
-@rule("hsplit vsplit dsplit")
-def split_named_axis(call: Call, tensor: Any, sections: Any) -> list[Shape]:
-    return tensor_split(call, tensor, sections, {"h": min(call.rank - 1, 1), "v": 0, "d": 2}[call.name[0]])
-
-
 @rule("unbind select")
 def drop_axis(call: Call, tensor: Any, dim: Any = 0, index: Any = None) -> Shape:
     shape = call.shape(tensor, call.rank + 1)

@@ -8,14 +8,14 @@ more to say.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 from ..graph import Value
 from ..sizes import Shape
 
-Result: TypeAlias = "Shape | Value | Sequence[Shape | Value]"
+Result: TypeAlias = "Shape | Value | list[Shape] | list[Shape | Value]"
 _Function = TypeVar("_Function", bound=Callable[..., Result])
 
 
