@@ -192,3 +192,18 @@ def false_formulas(capture, labels, runs):
                 if is_too_small or (decided and expressions.evaluate_expression(str(dim), symbols) != size):
                     false[tensor.name] = (tensor.shape, run[tensor.name])
     return false
+
+
+def check_rules(program, capture_type, sizes, is_exact=True):
+    """On inputs [batch, 4, length, 6], each formula is true and just the varying axes are reported."""
+    torch.manual_seed(0)
+    axes = {"x": {0: "batch", 2: "length"}}
+    input_sets = [(torch.randn(batch, 4, length, 6),) for batch, length in sizes]
+    capture = capture_type(program, input_sets[0], axes)
+    runs = successful_runs(capture, input_sets)
+    assert len(runs) >= 3
+    axis_map = capture.axis_map(axes)
+    for faults in missed(axis_map, runs), false_formulas(capture, axes["x"], runs):
+        assert not faults, faults
+    assert not is_exact or not overstated(axis_map, runs), overstated(axis_map, runs)
+    return capture, axis_map

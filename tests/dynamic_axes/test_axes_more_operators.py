@@ -8,7 +8,6 @@ from dynamic_axes import captures  # noqa: E402
 from dynamic_axes.captures import Decomposed, Exported, Traced, TracedWithWeights  # noqa: E402
 
 F, fft, rnn = torch.nn.functional, torch.fft, torch.nn.utils.rnn
-LABELS = {0: "batch", 2: "length"}
 SIZES = [(3, 9), (2, 4), (1, 5), (4, 14), (5, 7), (2, 23), (2, 2), (2, 1), (0, 5), (2, 0)]
 
 
@@ -45,6 +44,7 @@ def stacks(x):
     return (
         torch.hstack([x, x]),
         torch.hstack([vector, x[0, 0, 0, 0]]),
+        torch.hstack([torch.ones(0), matrix, matrix]),
         torch.vstack([vector, matrix]),
         torch.row_stack([vector, vector]),
         torch.dstack([matrix, x[:, 0]]),
@@ -94,6 +94,8 @@ def samples(x):
         torch.multinomial(x.flatten().exp(), 2),
         F.mse_loss(x, x + 1, reduction="none"),
         F.l1_loss(x, x + 1),
+        F.huber_loss(x, x[0], reduction="none"),
+        F.nll_loss(rows, rows.argmax(1), reduction="none"),
         F.cross_entropy(x, x.argmax(1), reduction="none"),
         F.cross_entropy(x, x.argmax(1)),
     )
@@ -113,7 +115,13 @@ def images(x):
 def experts(x):
     rows = F.pad(x.flatten(0, 2), (0, 2))
     ends = torch.histc(rows[:, 0].sign(), 3, -1, 1).cumsum(0).int()
-    return torch._grouped_mm(rows.bfloat16(), torch.ones(3, 8, 16).bfloat16(), ends)
+    rows, weights = rows.bfloat16(), torch.ones(3, 8, 16).bfloat16()
+    return (
+        torch._grouped_mm(rows, weights, ends),
+        torch._grouped_mm(rows.t(), rows, ends),
+        torch._grouped_mm(weights.mT.contiguous(), rows.t(), ends),
+        torch._grouped_mm(rows.repeat(3, 1, 1), weights),
+    )
 
 
 def slices_of_axes_that_cannot_be_empty(x):
@@ -130,19 +138,6 @@ def slices_of_axes_that_can_be_empty(x):
     return x[:1], x[:, :, -1:], x.view(-1, 6), x.sum(2)
 
 
-def check(program, capture_type, is_exact=True):
-    torch.manual_seed(0)
-    input_sets = [(torch.randn(batch, 4, length, 6),) for batch, length in SIZES]
-    capture = capture_type(program, input_sets[0], {"x": LABELS})
-    runs = captures.successful_runs(capture, input_sets)
-    assert len(runs) >= 3
-    axis_map = capture.axis_map({"x": LABELS})
-    assert captures.missed(axis_map, runs) == {}
-    assert captures.false_formulas(capture, LABELS, runs) == {}
-    assert not is_exact or captures.overstated(axis_map, runs) == {}
-    return capture, axis_map
-
-
 FAMILIES = [transforms, short_time_transforms, stacks, algebra, samples, images, experts]
 FAMILIES += [slices_of_axes_that_cannot_be_empty, slices_before_a_selection, slices_of_axes_that_can_be_empty]
 CASES = [(family, capture) for family in FAMILIES for capture in (Traced, Exported)]
@@ -150,7 +145,7 @@ CASES = [(family, capture) for family in FAMILIES for capture in (Traced, Export
 
 @pytest.mark.parametrize(("family", "capture_type"), [*CASES, (spectrum, Decomposed)])
 def test_rules_are_exact(family, capture_type):
-    check(family, capture_type)
+    captures.check_rules(family, capture_type, SIZES)
 
 
 def test_factories_of_a_length():
@@ -158,7 +153,7 @@ def test_factories_of_a_length():
         n = x.shape[2]
         return fft.fftfreq(n), fft.rfftfreq(n), torch.hann_window(n), torch.kaiser_window(4)
 
-    check(program, Traced)
+    captures.check_rules(program, Traced, SIZES)
 
 
 class FusedAttention(torch.nn.Module):
@@ -177,7 +172,7 @@ class FusedAttention(torch.nn.Module):
 
 def result_axes(program, capture_type=Traced):
     """For programs with an intermediate result that the pass leaves open."""
-    capture, axis_map = check(program, capture_type, is_exact=False)
+    capture, axis_map = captures.check_rules(program, capture_type, SIZES, is_exact=False)
     return [axis_map[value.debugName()] for value in next(capture.graph.outputs()).node().inputs()]
 
 

@@ -8,7 +8,6 @@ from dynamic_axes import captures  # noqa: E402
 from dynamic_axes.captures import Decomposed, Exported, Traced, TracedWithWeights  # noqa: E402
 
 F = torch.nn.functional
-LABELS = {0: "batch", 2: "length"}
 SIZES = [(3, 9), (2, 4), (1, 5), (4, 14), (5, 7), (2, 23)]
 
 
@@ -232,12 +231,4 @@ CASES += [(Weights, TracedWithWeights), (Weights, Decomposed), (StaticWhenExport
 
 @pytest.mark.parametrize(("family", "capture_type"), CASES)
 def test_rules_are_exact(family, capture_type):
-    input_sets = [(torch.randn(batch, 4, length, 6),) for batch, length in SIZES]
-    program = family() if isinstance(family, type) else family
-    capture = capture_type(program, input_sets[0], {"x": LABELS})
-    runs = captures.successful_runs(capture, input_sets)
-    assert len(runs) >= 3
-    axis_map = capture.axis_map({"x": LABELS})
-    assert captures.missed(axis_map, runs) == {}
-    assert captures.false_formulas(capture, LABELS, runs) == {}
-    assert captures.overstated(axis_map, runs) == {}
+    captures.check_rules(family() if isinstance(family, type) else family, capture_type, SIZES)

@@ -65,6 +65,7 @@ def mixtral():
 LAYERS = {
     "LSTM": (lambda: nn.LSTM(8, 6, 2, batch_first=True, bidirectional=True), alone),
     "LSTM with projection": (lambda: nn.LSTM(8, 6, proj_size=4), alone),
+    "LSTM whose last state is used": (lambda: nn.LSTM(8, 6, 3), lambda layer, x: layer(x)[1][1].relu()),
     "LSTM with states": (lambda: nn.LSTM(8, 5), with_states),
     "GRU with a state as wide as its input": (lambda: nn.GRU(8, 8, 2, batch_first=True), with_state),
     "RNN without a batch": (lambda: nn.RNN(8, 6), lambda layer, x: alone(layer, x.mean(0))),

@@ -72,11 +72,10 @@ class _Walk:
     def _add_weights(self, weights: list[tuple[Variable, int | float | None]]) -> None:
         for variable, number in weights:
             variable.shape, variable.fixed = self._traced_shape(variable), True
-            if number is not None:
-                is_float = isinstance(number, float)
-                variable.contents = (
-                    self.sizes.symbol(static=True, non_negative=number >= 0) if is_float else int(number)
-                )
+            if isinstance(number, float):
+                variable.contents = self.sizes.symbol(static=True, non_negative=number >= 0)
+            elif number is not None:
+                variable.contents = int(number)
             self.defined.append(variable)
 
     def _add_input(
@@ -122,9 +121,8 @@ class _Walk:
                     self._assign(output, result)
             elif isinstance(result, list) and len(result) == len(outputs):
                 for output, item in zip(outputs, result, strict=True):
-                    self._assign(
-                        output, item if isinstance(item, Value) else Value(self._settle(item, output))
-                    )
+                    value = item if isinstance(item, Value) else Value(self._settle(item, output))
+                    self._assign(output, value)
             else:
                 self._without_rule(operator, rule, arguments, outputs)
 

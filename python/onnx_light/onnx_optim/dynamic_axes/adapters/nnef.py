@@ -36,14 +36,10 @@ def convert(ir_graph: Any) -> Graph:
             if hasattr(item, "shape"):
                 item = variables.get(item.name) or first_met(item)
             elif type(item := getattr(item, "data", item)) not in _PLAIN:
-                if isinstance(item, _SEQUENCES):
-                    item = (
-                        item
-                        if _PLAIN.issuperset(map(type, item)) and type(item) is list
-                        else arguments_of(item)
-                    )
-                elif hasattr(item, "shape"):
-                    item = Variable("")
+                if not isinstance(item, _SEQUENCES):
+                    item = Variable("") if hasattr(item, "shape") else item
+                elif type(item) is tuple or not _PLAIN.issuperset(map(type, item)):
+                    item = arguments_of(item)
             arguments.append(item)
         return arguments
 

@@ -153,10 +153,22 @@ def _at_least(shape: Shape, rank: int) -> Shape:
     return (*_with_rank(shape, 2), 1) if rank == 3 and len(shape) < 3 else _with_rank(shape, rank)
 
 
-@rule("hstack vstack row_stack dstack column_stack")
+# The rank that each tensor is first given, and the axis along which they are joined.
+_STACKING = {
+    "hstack": (1, 1),
+    "vstack": (2, 0),
+    "row_stack": (2, 0),
+    "dstack": (3, 2),
+    "column_stack": (2, 1),
+}
+
+
+@rule(" ".join(_STACKING))
 def concatenate_padded(call: Call, tensors: Any) -> Shape:
-    rank, axis = {"h": (1, min(call.rank - 1, 1)), "d": (3, 2), "c": (2, 1)}.get(call.name[0], (2, 0))
     shapes = list(map(call.shape, call.items(tensors)))
+    rank, axis = _STACKING[call.name]
+    if call.name == "hstack" and len(shapes[0]) <= 1:
+        axis = 0
     if call.name == "column_stack":
         shapes = [shape if len(shape) > 1 else (product(shape), 1) for shape in shapes]
     return concatenate(call, [Value(_at_least(shape, rank)) for shape in shapes], axis)
