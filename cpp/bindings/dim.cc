@@ -47,7 +47,7 @@ PyObject* AsSlot(Work work) noexcept {
 }
 
 template <DimHome::Operation kOperation>
-PyObject* Compute(PyObject* a, PyObject* b) {
+PyObject* NumberSlot(PyObject* a, PyObject* b) {
   return AsSlot([&] {
     DimHome& home = *Held(IsDim(a) ? a : b).home;
     home.require_alive();
@@ -56,7 +56,7 @@ PyObject* Compute(PyObject* a, PyObject* b) {
   });
 }
 
-PyObject* Negate(PyObject* self) { return Compute<core::operator- >(py::int_(0).ptr(), self); }
+PyObject* Negate(PyObject* self) { return NumberSlot<core::operator- >(py::int_(0).ptr(), self); }
 
 PyObject* Compare(PyObject* self, PyObject* other, int relation) {
   if (!IsDim(other) || (relation != Py_EQ && relation != Py_NE)) Py_RETURN_NOTIMPLEMENTED;
@@ -129,11 +129,11 @@ Dim FormulaIn(py::handle dim) { return Held(dim).alive(); }
 
 void BindDim(const py::module_& module) {
   PyType_Slot slots[] = {
-      Slot(Py_nb_add, Compute<core::operator+ >),
-      Slot(Py_nb_subtract, Compute<core::operator- >),
-      Slot(Py_nb_multiply, Compute<core::operator*>),
-      Slot(Py_nb_floor_divide, Compute<core::FloorDiv>),
-      Slot(Py_nb_remainder, Compute<core::Mod>),
+      Slot(Py_nb_add, NumberSlot<core::operator+ >),
+      Slot(Py_nb_subtract, NumberSlot<core::operator- >),
+      Slot(Py_nb_multiply, NumberSlot<core::operator*>),
+      Slot(Py_nb_floor_divide, NumberSlot<core::FloorDiv>),
+      Slot(Py_nb_remainder, NumberSlot<core::Mod>),
       Slot(Py_nb_negative, Negate),
       Slot(Py_nb_bool, RefuseTruth),
       Slot(Py_tp_richcompare, Compare),

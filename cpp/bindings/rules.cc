@@ -105,7 +105,7 @@ class Call : public DimHome {
 };
 
 // The base class of Python's RuleContext, which is made as a copy of one.
-struct Context {
+struct CallHandle {
   Call* operator->() const { return call.get(); }
 
   std::shared_ptr<Call> call;
@@ -113,7 +113,7 @@ struct Context {
 
 template <class Work>
 auto OfTwoDims(Work work) {
-  return [work](const Context& self, py::handle a, py::handle b) {
+  return [work](const CallHandle& self, py::handle a, py::handle b) {
     const auto run = [&] { return work(self->op(), self->to_dim(a), self->to_dim(b)); };
     if constexpr (std::is_void_v<decltype(run())>) {
       run();
@@ -136,7 +136,7 @@ void Apply(const py::object& rule, OpContext& op) {
   const WithGil gil;
   const auto call = std::make_shared<Call>(op);
   const std::unique_ptr<Call, void (*)(Call*)> ender(call.get(), [](Call* ended) { ended->end(); });
-  const py::object problem = CallPython(rule, py::make_tuple(Context{call}));
+  const py::object problem = CallPython(rule, py::make_tuple(CallHandle{call}));
   if (!problem.is_none()) op.fail(problem.cast<std::string>());
 }
 
@@ -171,46 +171,46 @@ void BindRules(py::module_ module) {
     return core::Registry::Register(
                {std::move(domain), std::move(op_type), since, FromPython(std::move(rule))}) != nullptr;
   });
-  py::class_<Context>(module, "Context", py::module_local())
-      .def(py::init<const Context&>())
-      .def_property_readonly("opset", [](const Context& self) { return Imported(self->op().opset()); })
-      .def("_describe", [](const Context& self) { return ToText(core::DescribeNode(self->op().node())); })
-      .def("_node", [](const Context& self) { return self->node(); })
-      .def("_inputs", [](const Context& self) { return self->inputs(); })
+  py::class_<CallHandle>(module, "Context", py::module_local())
+      .def(py::init<const CallHandle&>())
+      .def_property_readonly("opset", [](const CallHandle& self) { return Imported(self->op().opset()); })
+      .def("_describe", [](const CallHandle& self) { return ToText(core::DescribeNode(self->op().node())); })
+      .def("_node", [](const CallHandle& self) { return self->node(); })
+      .def("_inputs", [](const CallHandle& self) { return self->inputs(); })
       .def("_item",
-           [](const Context& self, int64_t index) { return self->described(ItemOf(self->input(index))); })
-      .def("_input_type", [](const Context& self, int64_t index) { return self->input_type(index); })
-      .def("_set_output_type", [](const Context& self, int64_t index,
+           [](const CallHandle& self, int64_t index) { return self->described(ItemOf(self->input(index))); })
+      .def("_input_type", [](const CallHandle& self, int64_t index) { return self->input_type(index); })
+      .def("_set_output_type", [](const CallHandle& self, int64_t index,
                                   std::string_view type) { self->set_output_type(index, type); })
       .def(
           "length",
-          [](const Context& self, int64_t index) { return self->to_python(self->input(index).length()); },
+          [](const CallHandle& self, int64_t index) { return self->to_python(self->input(index).length()); },
           "index"_a)
       .def(
           "set_output",
-          [](const Context& self, int64_t index, int32_t dtype, py::handle shape, py::handle contents) {
+          [](const CallHandle& self, int64_t index, int32_t dtype, py::handle shape, py::handle contents) {
             self->set_output(index, dtype, shape, contents);
           },
           "index"_a, "dtype"_a, "shape"_a = py::none(), "contents"_a = py::none())
       .def(
           "set_sequence",
-          [](const Context& self, int64_t index, int32_t dtype, py::handle shape, py::handle length) {
+          [](const CallHandle& self, int64_t index, int32_t dtype, py::handle shape, py::handle length) {
             self->set_sequence(index, dtype, shape, length);
           },
           "index"_a, "dtype"_a, "shape"_a = py::none(), "length"_a = py::none())
       .def(
           "new_count",
-          [](const Context& self, py::handle most) {
+          [](const CallHandle& self, py::handle most) {
             return self->to_python(self->op().new_count(self->to_dim(most)));
           },
           "at_most"_a = py::none())
       .def(
           "count_macs",
-          [](const Context& self, py::handle count) { self->op().count_macs({self->to_dim(count)}); },
+          [](const CallHandle& self, py::handle count) { self->op().count_macs({self->to_dim(count)}); },
           "count"_a)
       .def(
           "broadcast",
-          [](const Context& self, py::handle a, py::handle b) {
+          [](const CallHandle& self, py::handle a, py::handle b) {
             return self->to_python(self->op().broadcast(self->to_dims(a), self->to_dims(b)));
           },
           "a"_a, "b"_a)

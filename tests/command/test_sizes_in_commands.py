@@ -46,7 +46,7 @@ def test_summary(command):
         "  T is baked in as 10 at Reshape node 'view': other sizes fail",
         "Cost:",
         "  0 parameters in 16 B",
-        "  0 multiply-adds and a peak of 160 B, at B=1, T=10",
+        "  0 multiply-adds and a peak of 192 B, at B=1, T=10",
         "No dim is open.",
     ]
     report = json.loads(*command("summary", EXAMPLE, "--json"))

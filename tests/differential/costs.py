@@ -14,7 +14,7 @@ def _against_the_run(model, cost, values, has_inner):
         if _disagrees(own.written_bytes, own.is_bound, real):
             return f"{own.name} writes {real} bytes, not {own.written_bytes}"
     if not has_inner and not cost.partial:
-        real = max(alive_bytes(model.graph, values))
+        real = max(alive_bytes(model.graph, values), default=None)
         if _disagrees(cost.peak_bytes, "peak_bytes" in cost.bounds, real):
             return f"the peak is {real}, not {cost.peak_bytes}"
     return None

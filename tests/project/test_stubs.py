@@ -2,6 +2,7 @@
 
 import ast
 import enum
+import inspect
 import re
 from pathlib import Path
 from types import ModuleType
@@ -23,6 +24,8 @@ def outline(function):
 
 def bound_signatures(name, function):
     """pybind11 writes one line of the docstring for each overload."""
+    if inspect.ismethoddescriptor(function) and getattr(function, "__text_signature__", None):
+        return [ast.parse(f"def f{inspect.signature(function)}: ...").body[0]]
     lines = re.findall(rf"^(?:\d+\. )?{name}\((.*)\) -> ", function.__doc__, re.MULTILINE)
     # Only the C++ names of unbound types keep these from being Python.
     return [ast.parse(f"def f({line.replace('::', '.')}): ...").body[0] for line in lines]
