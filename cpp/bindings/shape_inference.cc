@@ -23,7 +23,8 @@ void WithoutGilIfLong(size_t model_size, Work work) {
 
 py::bytes ToBytes(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
-py::bytes Annotated(const py::bytes& model, core::Settings settings) {
+py::bytes Annotated(const py::bytes& model, py::handle given) {
+  core::Settings settings = given.is_none() ? DefaultSettings() : given.cast<core::Settings>();
   const std::string_view bytes(model);
   std::optional<InferredModel> inferred;
   std::unique_ptr<core::proto::SplicedModel> spliced;

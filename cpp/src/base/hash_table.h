@@ -28,11 +28,31 @@ inline uint64_t HashMix(uint64_t hash, const void* pointer) {
   return HashMix(hash, reinterpret_cast<uintptr_t>(pointer));
 }
 
-inline uint64_t HashText(std::string_view text) {
-  const auto load = [&](auto word, size_t at) {
-    std::memcpy(&word, text.data() + at, sizeof word);
-    return uint64_t{word};
+template <class Word>
+uint64_t WordAt(std::string_view text, size_t at) {
+  Word word;
+  std::memcpy(&word, text.data() + at, sizeof word);
+  return word;
+}
+
+// Like `==`, without a call, for the short texts that are compared at every node.
+inline bool SameText(std::string_view a, std::string_view b) {
+  const size_t size = a.size();
+  if (size != b.size()) return false;
+  const auto differs = [&](auto word, size_t at) {
+    return WordAt<decltype(word)>(a, at) ^ WordAt<decltype(word)>(b, at);
   };
+  if (size >= 8) {
+    uint64_t difference = differs(uint64_t{}, size - 8);
+    for (size_t at = 0; at + 8 < size; at += 8) difference |= differs(uint64_t{}, at);
+    return difference == 0;
+  }
+  if (size >= 4) return (differs(uint32_t{}, 0) | differs(uint32_t{}, size - 4)) == 0;
+  return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+}
+
+inline uint64_t HashText(std::string_view text) {
+  const auto load = [&](auto word, size_t at) { return WordAt<decltype(word)>(text, at); };
   const size_t size = text.size();
   uint64_t hash = size * 0xD6E8FEB86659FD93ULL;
   if (size >= 8) {

@@ -70,7 +70,8 @@ class Walker::NodeRun final : GraphRunner {
     const size_t waiting = waits_for ? waits_for->size() : 0;
     facts_ = scope_.facts;
     for (const std::string_view& name : node_.inputs) {
-      if (node_.inputs.end() - &name > Scope::kLookAhead) scope_.expect((&name)[Scope::kLookAhead]);
+      if (scope_.is_large() && node_.inputs.end() - &name > Scope::kLookAhead)
+ scope_.expect((&name)[Scope::kLookAhead]);
       const Slot* slot = name.empty() ? nullptr : scope_.find(name);
       if (slot && slot->state == Slot::kReady && !slot->is_defined_twice) {
         inputs_.push_back(&slot->value);
@@ -86,6 +87,7 @@ class Walker::NodeRun final : GraphRunner {
       }
     }
     if (!waits_for) return true;
+    if (!node_.has_graph) return waits_for->size() == waiting;
     proto::ForEachInnerName(node_, [&](std::string_view name) {
       const Slot* slot = scope_.find_here(name);
       if (slot && slot->state == Slot::kPending) waits_for->push_back(slot->producer);

@@ -63,7 +63,7 @@ class OperatorTable {
     if (!node.domain.empty()) hash = HashMix(hash, HashText(node.domain));
     if (!node.overload.empty()) hash = HashMix(hash + 1, HashText(node.overload));
     const Operator* known = seen_.find(hash, [&](const Operator& op) {
-      return op.op_type == node.op_type && op.domain == node.domain && op.overload == node.overload;
+      return SameText(op.op_type, node.op_type) && op.domain == node.domain && op.overload == node.overload;
     });
     return known ? *known : add(node, hash, arena);
   }

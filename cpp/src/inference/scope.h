@@ -86,10 +86,9 @@ class Scope {
     return slot;
   }
 
-  // Call this some names ahead of adding or finding `name`.
-  void expect(std::string_view name) const {
-    if (is_large_) by_name_.prefetch(HashText(name));
-  }
+  // In a large scope, call `expect` some names ahead of adding or finding `name`.
+  bool is_large() const { return is_large_; }
+  void expect(std::string_view name) const { by_name_.prefetch(HashText(name)); }
   static constexpr int64_t kLookAhead = 8;
 
   Slot* find_here(std::string_view name) const { return by_name_.find(HashText(name), Named{name}); }
@@ -167,7 +166,7 @@ class Scope {
  private:
   struct Named {
     std::string_view name;
-    bool operator()(const Slot& slot) const { return slot.name == name; }
+    bool operator()(const Slot& slot) const { return SameText(slot.name, name); }
   };
 
   std::vector<LargeVector<Slot>> chunks_;

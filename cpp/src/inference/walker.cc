@@ -36,6 +36,10 @@ const proto::Node& NodeAhead(const proto::Graph& graph, int64_t index) {
   return graph.nodes[std::min(index + Scope::kLookAhead, graph.nodes.size() - 1)];
 }
 
+void Expect(const Scope& scope, Span<std::string_view> names) {
+  for (const std::string_view name : names) scope.expect(name);
+}
+
 size_t BytesOfInstance(const proto::Graph& graph, int64_t output_count) {
   // Its table has a few places for each value.
   const auto slots = static_cast<size_t>(SlotCount(graph) + output_count + 8);
@@ -269,7 +273,7 @@ void Walker::infer_nodes(Scope& scope) {
   scope.steps.reserve(static_cast<size_t>(graph.nodes.size()));
   scope.order.reserve(static_cast<size_t>(graph.nodes.size()));
   for (int32_t index = 0; index < graph.nodes.size(); ++index) {
-    for (const std::string_view name : NodeAhead(graph, index).outputs.first(1)) scope.expect(name);
+    if (scope.is_large()) Expect(scope, NodeAhead(graph, index).outputs.first(1));
     Step& step = scope.steps.emplace_back();
     step.node = &graph.nodes[index];
     for (const std::string_view name : step.node->outputs) {
@@ -292,7 +296,7 @@ void Walker::infer_nodes(Scope& scope) {
     const auto place = static_cast<size_t>(index);
     if (scope.steps[place].op) continue;
     if (++nodes_since_poll_ == 0 && settings_.poll) settings_.poll();
-    for (const std::string_view name : NodeAhead(graph, index).inputs.first(2)) scope.expect(name);
+    if (scope.is_large()) Expect(scope, NodeAhead(graph, index).inputs.first(2));
     const size_t height = stack.size();
     // The second time round, an input that is still missing is part of a cycle.
     if (try_step(scope, index, has_waited[place] ? nullptr : &stack)) continue;

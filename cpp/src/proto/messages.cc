@@ -14,9 +14,8 @@ class List {
  public:
   List(Arena& arena, int64_t capacity) : items_(arena.allocate<T>(capacity)) {}
   template <class Make>
-  void add(Make make) {
-    new (items_ + size_) T(make());
-    ++size_;
+  const T& add(Make make) {
+    return *new (items_ + size_++) T(make());
   }
   operator Span<T>() const { return {items_, size_}; }
 
@@ -125,11 +124,21 @@ SmallVector<std::string_view> Attribute::strings() const {
 }
 
 int64_t Attribute::list_size() const {
+  if (type == AttributeType::kStrings) return FieldCounts(bytes).of[attribute_field::kStrings];
+  if (type != AttributeType::kInts && type != AttributeType::kFloats) return 0;
+  const bool has_ints = type == AttributeType::kInts;
+  const uint32_t single = has_ints ? VarintTag(attribute_field::kInts) : Fixed32Tag(attribute_field::kFloats);
   int64_t size = 0;
-  if (type == AttributeType::kInts) ForEachVarint(bytes, attribute_field::kInts, [&](int64_t) { ++size; });
-  if (type == AttributeType::kFloats)
-    ForEachFixed<float>(bytes, attribute_field::kFloats, [&](float) { ++size; });
-  if (type == AttributeType::kStrings) size = FieldCounts(bytes).of[attribute_field::kStrings];
+  const auto count = [&](auto /*item*/) { ++size; };
+  for (Reader field(bytes); field.next();) {
+    if (field.tag() == single) {
+      size += 1 + field.skip_run();
+    } else if (has_ints) {
+      ForEachVarint(field.whole(), attribute_field::kInts, count);
+    } else {
+      ForEachFixed<float>(field.whole(), attribute_field::kFloats, count);
+    }
+  }
   return size;
 }
 
@@ -271,10 +280,11 @@ Node Parser::node(std::string_view bytes) {
   for (const std::string_view stored : attributes) parsed.add([&] { return attribute(stored); });
   bool has_graph = false;
   bool has_reference = false;
+  bool has_long_list = false;
   for (const Attribute& item : Span<Attribute>(parsed)) {
     has_graph |= item.graph != nullptr;
     has_reference |= item.is_reference;
-    has_long_list_ |= item.is_long_list();
+    has_long_list |= item.is_long_list();
   }
   return {bytes,
           name,
@@ -285,7 +295,8 @@ Node Parser::node(std::string_view bytes) {
           arena_.copy(outputs.span()),
           parsed,
           has_graph,
-          has_reference};
+          has_reference,
+          has_long_list};
 }
 
 const Graph* Parser::graph(std::string_view bytes) {
@@ -301,11 +312,21 @@ const Graph* Parser::graph(std::string_view bytes) {
   List<ValueInfo> inputs(arena_, counts.of[graph_field::kInput]);
   List<ValueInfo> outputs(arena_, counts.of[graph_field::kOutput]);
   List<ValueInfo> value_info(arena_, counts.of[graph_field::kValueInfo]);
+  size_t plain_bytes = bytes.size();
+  int64_t plain_nodes = 0;
   for (Reader field(bytes); field.next();) {
-    const auto read_info = [&] { return ParseValueInfo(field.bytes(), arena_); };
+    const auto end_plain_part = [&] {
+      plain_bytes = std::min(plain_bytes, static_cast<size_t>(field.whole().data() - bytes.data()));
+    };
+    const auto read_info = [&] {
+      end_plain_part();
+      return ParseValueInfo(field.bytes(), arena_);
+    };
     switch (field.tag()) {
       case BytesTag(graph_field::kNode):
-        nodes.add([&] { return node(field.bytes()); });
+        if (const Node& added = nodes.add([&] { return node(field.bytes()); }); added.has_graph || added.has_long_list)
+          end_plain_part();
+        plain_nodes += plain_bytes == bytes.size();
         break;
       case BytesTag(graph_field::kInitializer):
         initializers.add([&] { return ParseTensor(field.bytes(), arena_); });
@@ -327,7 +348,7 @@ const Graph* Parser::graph(std::string_view bytes) {
     }
   }
   --depth_;
-  return arena_.make(Graph{bytes, nodes, initializers, inputs, outputs, value_info, index});
+  return arena_.make(Graph{bytes, nodes, initializers, inputs, outputs, value_info, index, false, plain_bytes, plain_nodes});
 }
 
 Function Parser::function(std::string_view bytes) {
@@ -376,7 +397,6 @@ Model Parser::model(std::string_view bytes) {
   }
   model.opsets = opsets;
   model.functions = functions;
-  model.has_long_list = has_long_list_;
   return model;
 }
 

@@ -84,6 +84,7 @@ struct Node {
   Span<Attribute> attributes;
   bool has_graph = false;
   bool has_reference = false;
+  bool has_long_list = false;
 };
 
 struct ValueInfo {
@@ -101,6 +102,9 @@ struct Graph {
   Span<ValueInfo> value_info;
   int32_t index = 0;         // unique among the graphs of one Parser
   bool is_function = false;  // then `bytes` is a FunctionProto
+  // So many bytes at its start, with so many nodes, hold no ValueInfo, subgraph or long list.
+  size_t plain_bytes = 0;
+  int64_t plain_nodes = 0;
 };
 
 // Calls `use` with each of the node's own subgraphs.
@@ -144,7 +148,6 @@ struct Model {
   Span<Opset> opsets;
   Span<Function> functions;
   const Graph* graph = nullptr;
-  bool has_long_list = false;
 };
 
 // Each of these throws InvalidModel for bytes that are not such a message.
@@ -166,7 +169,6 @@ class Parser {
   int64_t node_count_ = 0;
   int32_t graph_count_ = 0;
   int depth_ = 0;
-  bool has_long_list_ = false;
 };
 
 Tensor ParseTensor(std::string_view bytes, Arena& arena);

@@ -6,6 +6,29 @@ namespace onnx_light::core::proto {
 
 namespace {
 
+// These copy a run of fields without their one-byte tags, and return the end of the copy.
+
+char* StripFloats(std::string_view run, char* to) {
+  for (const char* at = run.data(); at != run.data() + run.size(); at += 5, to += 4) std::memcpy(to, at + 1, 4);
+  return to;
+}
+
+char* StripVarints(std::string_view run, char* to) {
+  const char* end = run.data() + run.size();
+  for (const char* at = run.data(); at != end;) {
+    if (end - at >= 8 && AreFourSmall(at, VarintTag(attribute_field::kInts))) {
+      for (const int place : {1, 3, 5, 7}) *to++ = at[place];
+      at += 8;
+      continue;
+    }
+    ++at;
+    do {
+      *to++ = *at;
+    } while ((*at++ & 0x80) != 0);
+  }
+  return to;
+}
+
 void WritePacked(Writer& out, const Attribute& list) {
   const bool has_floats = list.type == AttributeType::kFloats;
   const uint32_t number = has_floats ? attribute_field::kFloats : attribute_field::kInts;
@@ -17,24 +40,10 @@ void WritePacked(Writer& out, const Attribute& list) {
       out.raw(first);
       continue;
     }
-    field.skip_run();
+    const auto count = static_cast<size_t>(1 + field.skip_run());
     const std::string_view run = field.whole();
-    // The same bytes without the tags.
-    const auto strip = [&](char* to) {
-      if (has_floats) {
-        for (const char* at = run.data(); at != run.data() + run.size(); at += 5, to += 4)
-          std::memcpy(to, at + 1, 4);
-      } else {
-        bool is_tag = true;
-        for (const char byte : run) {
-          *to = byte;
-          to += !is_tag;
-          is_tag = !is_tag && (byte & 0x80) == 0;
-        }
-      }
-      return to;
-    };
-    out.message_field(number, [&] { out.fill(run.size(), strip); });
+    out.header(number, run.size() - count);
+    out.fill(run.size() - count, [&](char* to) { return has_floats ? StripFloats(run, to) : StripVarints(run, to); });
   }
 }
 
@@ -50,7 +59,7 @@ std::string Joined(const std::vector<std::string_view>& pieces) {
 }
 
 SplicedModel::SplicedModel(const Model& model, const std::vector<GraphPatch>& patches, Lists lists)
-    : patches_(patches), packs_lists_(lists == Lists::kPacked && model.has_long_list) {
+    : patches_(patches), packs_lists_(lists == Lists::kPacked) {
   add_model(model);
 }
 
@@ -78,10 +87,10 @@ void SplicedModel::add_message(uint32_t number, Write write) {
   const size_t start = size_;
   pieces_.emplace_back();
   write();
-  Writer header;
-  header.header(number, size_ - start);
-  pieces_[place] = headers_.copy(header.bytes());
-  size_ += header.size();
+  char* header = headers_.allocate<char>(2 * Writer::kLongestVarint);
+  const char* end = Writer::Encode(size_ - start, Writer::Encode(BytesTag(number), header));
+  pieces_[place] = {header, static_cast<size_t>(end - header)};
+  size_ += pieces_[place].size();
 }
 
 const GraphPatch* SplicedModel::patch_of(const Graph& graph) const {
@@ -145,8 +154,9 @@ void SplicedModel::add_graph(const Graph& graph) {
     add(patch.interface.bytes());
     add(patch.value_info.bytes());
   };
-  const Node* node = graph.nodes.begin();
-  for (Reader field(graph.bytes); field.next();) {
+  add(graph.bytes.substr(0, graph.plain_bytes));
+  const Node* node = graph.nodes.begin() + graph.plain_nodes;
+  for (Reader field(graph.bytes.substr(graph.plain_bytes)); field.next();) {
     const uint32_t tag = field.tag();
     if (tag == BytesTag(graph_field::kNode) && changes(*node++)) {
       add_message(graph_field::kNode, [&] { add_node(node[-1]); });
@@ -161,9 +171,7 @@ void SplicedModel::add_graph(const Graph& graph) {
 }
 
 bool SplicedModel::changes(const Node& node) const {
-  const auto is_long = [](const Attribute& attribute) { return attribute.is_long_list(); };
-  return node.has_graph ||
-         (packs_lists_ && std::any_of(node.attributes.begin(), node.attributes.end(), is_long));
+  return node.has_graph || (packs_lists_ && node.has_long_list);
 }
 
 void SplicedModel::add_node(const Node& node) {

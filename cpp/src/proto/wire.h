@@ -27,6 +27,19 @@ bool IsLfsPointer(std::string_view file);
 // Throws InvalidModel, with advice, for the files that are often mistaken for models.
 void RefuseLookalikes(std::string_view file);
 
+// The little-endian number at `bytes`. Big-endian hosts are refused when the project is configured.
+template <class Number>
+Number Load(const char* bytes) {
+  Number number;
+  std::memcpy(&number, bytes, sizeof number);
+  return number;
+}
+
+// Whether these 8 bytes are four fields with this one-byte tag, each a number below 128.
+inline bool AreFourSmall(const char* bytes, uint32_t tag) {
+  return (Load<uint64_t>(bytes) & 0x80FF80FF80FF80FFULL) == tag * 0x0001000100010001ULL;
+}
+
 // Steps through the fields of one message.
 class Reader {
  public:
@@ -60,17 +73,26 @@ class Reader {
   std::string_view whole() const { return {start_, static_cast<size_t>(at_ - start_)}; }
 
   // Passes over the fields that follow with this one's tag, if it is a one-byte tag of a float or a
-  // varint. A list that is not packed is such a run.
-  void skip_run() {
+  // varint, and returns their number. A list that is not packed is such a run.
+  int64_t skip_run() {
     const auto tag = static_cast<char>(tag_);
+    const char* first = at_;
     if ((tag_ & 7) == 5) {
+      while (end_ - at_ >= 20 && ((at_[0] ^ tag) | (at_[5] ^ tag) | (at_[10] ^ tag) | (at_[15] ^ tag)) == 0) at_ += 20;
       while (end_ - at_ >= 5 && *at_ == tag) at_ += 5;
-    } else {
-      while (at_ != end_ && *at_ == tag) {
-        ++at_;
-        read_varint();
-      }
+      return (at_ - first) / 5;
     }
+    int64_t count = 0;
+    for (; at_ != end_ && *at_ == tag; ++count) {
+      if (end_ - at_ >= 8 && AreFourSmall(at_, tag_)) {
+        at_ += 8;
+        count += 3;
+        continue;
+      }
+      ++at_;
+      read_varint();
+    }
+    return count;
   }
 
   // For the payload of a packed field.
@@ -108,14 +130,6 @@ class Reader {
   uint32_t tag_ = 0;
 };
 
-// The little-endian number at `bytes`. Big-endian hosts are refused when the project is configured.
-template <class Number>
-Number Load(const char* bytes) {
-  Number number;
-  std::memcpy(&number, bytes, sizeof number);
-  return number;
-}
-
 // Calls `use` with each item of a repeated varint field, packed or not.
 template <class Use>
 void ForEachVarint(std::string_view message, uint32_t number, Use use) {
@@ -140,6 +154,8 @@ void ForEachFixed(std::string_view message, uint32_t number, Use use) {
 
 class Writer {
  public:
+  static constexpr size_t kLongestVarint = 10;
+
   std::string_view bytes() const { return {data_.get(), size_}; }
   size_t size() const { return size_; }
   void clear() { size_ = 0; }
@@ -174,6 +190,11 @@ class Writer {
     reserve(size);
     size_ = static_cast<size_t>(fill(data_.get() + size_) - data_.get());
   }
+  static size_t VarintSize(uint64_t value) {
+    size_t size = 1;
+    for (; value >= 0x80; value >>= 7) ++size;
+    return size;
+  }
   static char* Encode(uint64_t value, char* out) {
     for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
     *out++ = static_cast<char>(value);
@@ -193,8 +214,6 @@ class Writer {
   }
 
  private:
-  static constexpr size_t kLongestVarint = 10;
-
   void grow(size_t extra);
   void widen_length(size_t start);
 

@@ -290,6 +290,7 @@ void Then(OpContext& op) {
 
 // Each sample meets each coefficient, and each element of the support vectors.
 void CountCoefficients(OpContext& op) {
+  if (!op.counts_costs()) return;
   op.count_macs({Rows(op.input(0)), op.list_size("coefficients") + op.list_size("support_vectors")});
 }
 

@@ -7,8 +7,12 @@ namespace {
 
 Interval AtomBounds(const Atom& atom, const Facts* facts) {
   if (!Concern(facts, atom.traits)) return atom.bounds;
-  const Interval own = atom.kind == AtomKind::kSymbol ? atom.bounds : BoundsFromParts(atom, facts);
-  return own & facts->range_of(atom.alone);
+  if (facts->stamp == 0 || atom.bounded_under != facts->stamp) {
+    const Interval own = atom.kind == AtomKind::kSymbol ? atom.bounds : BoundsFromParts(atom, facts);
+    atom.last_bounds = own & facts->range_of(atom.alone);
+    atom.bounded_under = facts->stamp;
+  }
+  return atom.last_bounds;
 }
 
 Interval QuotientBounds(Interval above, Interval below) {

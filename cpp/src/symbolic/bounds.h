@@ -29,6 +29,8 @@ struct Facts {
 
   Span<Bound> bounds;  // by the id of their polynomial
   uint64_t symbols = 0;
+  // Sets with one stamp have the same bounds. Without a stamp, nothing is remembered under the set.
+  uint64_t stamp = 0;
 };
 
 inline const Facts kContradiction;

@@ -12,9 +12,9 @@ constexpr int kConsequenceBudget = 32;
 // Adds bounds to a set, and passes each one down to the parts of its formula.
 class FactsBuilder {
  public:
-  explicit FactsBuilder(const Facts* start) {
-    if (start) bounds_ = start->bounds;
-    current_ = Facts(bounds_);
+  explicit FactsBuilder(const Facts* start) : current_(start ? *start : Facts()) {
+    bounds_.append(current_.bounds);
+    current_.bounds = bounds_;
   }
 
   void assume(Dim dim, Interval range) {
@@ -43,6 +43,7 @@ class FactsBuilder {
   }
 
   void record(Bound bound) {
+    current_.stamp = bound.poly->table->new_stamp();
     const auto before = [](const Bound& a, const Bound& b) { return a.poly->id < b.poly->id; };
     Bound* at = std::lower_bound(bounds_.begin(), bounds_.end(), bound, before);
     if (at != bounds_.end() && at->poly == bound.poly) {

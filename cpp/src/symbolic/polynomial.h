@@ -60,6 +60,10 @@ struct Atom {
   mutable std::string_view name;  // of a symbol; an anonymous one gets it when first written
   int32_t origin = -1;            // for the maker of a symbol to say where it arose
 
+  // Its last bounds under some facts, with their stamp. A proof meets the same atoms at every step.
+  mutable uint64_t bounded_under = 0;
+  mutable Interval last_bounds;
+
   Dim dim() const { return {alone, 0}; }
   bool is_extremum() const { return kind == AtomKind::kMax || kind == AtomKind::kMin; }
   bool is_quotient() const { return kind == AtomKind::kFloorDiv || kind == AtomKind::kExactDiv; }

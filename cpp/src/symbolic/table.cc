@@ -185,7 +185,11 @@ const Facts* DimTable::make_facts(Span<Bound> bounds) {
     hash = HashMix(hash + static_cast<uint64_t>(bound.range.lo), bound.poly) +
            static_cast<uint64_t>(bound.range.hi);
   }
-  const auto make = [&] { return arena_.make(Facts(arena_.copy(bounds))); };
+  const auto make = [&] {
+    Facts* made = arena_.make(Facts(arena_.copy(bounds)));
+    made->stamp = new_stamp();
+    return made;
+  };
   return facts_.find_or_add(
       HashMix(hash, 1), [&](const Facts& other) { return other.bounds == bounds; }, make);
 }

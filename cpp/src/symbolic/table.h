@@ -83,6 +83,7 @@ class DimTable {
   const Atom* make_product(Span<const Atom*> factors);
   Dim make_sum(Span<Term> terms, int64_t constant);
   const Facts* make_facts(Span<Bound> bounds);
+  uint64_t new_stamp() { return ++last_stamp_; }
 
   struct Key {
     Question question;
@@ -129,6 +130,7 @@ class DimTable {
   int32_t next_id_ = 0;
   int32_t symbol_count_ = 0;
   int64_t next_open_name_ = 0;
+  uint64_t last_stamp_ = 0;
   bool has_labels_ = false;
   bool outgrown_ = false;
 };

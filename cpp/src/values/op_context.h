@@ -206,14 +206,15 @@ class OpContext {
 
   // Costs, which only an analysis keeps.
 
+  bool counts_costs() const { return workspace_.collects_requirements; }
   // Adds the product of all these to the node's multiply-adds. An unknown one leaves the node uncounted.
   void count_macs(Shape some, std::initializer_list<Dim> more = {}) {
-    if (workspace_.collects_requirements) tally(nullptr, some, more);
+    if (counts_costs()) tally(nullptr, some, more);
   }
   void count_macs(std::initializer_list<Dim> factors) { count_macs({}, factors); }
   // For weights whose number of elements is not that of their parameters.
   void count_parameters(int64_t input, std::initializer_list<Dim> factors) {
-    if (workspace_.collects_requirements && has_input(input)) tally(call_.inputs[input], {}, factors);
+    if (counts_costs() && has_input(input)) tally(call_.inputs[input], {}, factors);
   }
   // The scales and zero points of a quantization are no parameters.
   void has_scales(std::initializer_list<int64_t> inputs) {

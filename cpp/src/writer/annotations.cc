@@ -48,6 +48,18 @@ std::set<std::string_view> SafeOutputNames(const Scope& main, const Declarations
   return safe;
 }
 
+// Nearly all that is written goes through here, so it is done in one piece.
+void WriteEntry(proto::Writer& out, std::string_view name, std::string_view type_field) {
+  using proto::Writer;
+  out.fill(name.size() + type_field.size() + 3 * Writer::kLongestVarint, [&](char* at) {
+    const size_t size = 1 + Writer::VarintSize(name.size()) + name.size() + type_field.size();
+    at = Writer::Encode(size, Writer::Encode(proto::BytesTag(proto::graph_field::kValueInfo), at));
+    at = Writer::Encode(name.size(), Writer::Encode(proto::BytesTag(proto::value_info_field::kName), at));
+    at += name.copy(at, name.size());
+    return at + type_field.copy(at, type_field.size());
+  });
+}
+
 class Annotator {
  public:
   Annotator(const Scope& main, const Declarations& declarations, TypeWriter& types)
@@ -124,14 +136,11 @@ class Annotator {
 
   void add_entry(proto::Writer& out, const Slot& slot) {
     if (!slot.value.is_typed() || slot.name.empty()) return;
-    out.message_field(proto::graph_field::kValueInfo, [&] {
-      out.bytes_field(proto::value_info_field::kName, slot.name);
-      const Precaution* precaution = precaution_for(slot);
-      if (!precaution) return out.raw(types_.type_field(slot.value));
+    if (const Precaution* precaution = precaution_for(slot)) {
       const auto adjust = [&](Dimensions& dims, bool& has_shape) { take(*precaution, dims, has_shape, {}); };
-      out.message_field(proto::value_info_field::kType,
-                        [&] { types_.write(out, slot.value, nullptr, adjust); });
-    });
+      return replace(out, proto::graph_field::kValueInfo, {{}, slot.name, {}}, slot.value, {}, adjust);
+    }
+    WriteEntry(out, slot.name, types_.type_field(slot.value));
     require_room(out);
   }
 

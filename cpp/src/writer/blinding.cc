@@ -39,7 +39,7 @@ class Blinding {
     bool loads = true;
     for (const Transfer& transfer : Span<Transfer>(transfers.data(), static_cast<int64_t>(count))) {
       const Derivation& before = usual.emplace_back(loader_.derive(transfer, bare_, reach_));
-      const Derivation now = loader_.derive(transfer, sights_, reach_);
+      const Derivation now = gains_nothing(transfer) ? before : loader_.derive(transfer, sights_, reach_);
       is_worse.push_back(IsWorse(now, before));
       loads &= !before.is_refused && std::count(before.reaches.begin(), before.reaches.end(), true) == 0;
       for (size_t i = 0; i < transfer.results.size(); ++i) {
@@ -74,6 +74,12 @@ class Blinding {
       }
     }
     return false;
+  }
+
+  bool gains_nothing(const Transfer& transfer) const {
+    return std::all_of(transfer.operands.begin(), transfer.operands.end(), [&](int32_t operand) {
+      return operand < 0 || IsSameSight(sights_[static_cast<size_t>(operand)], bare_[static_cast<size_t>(operand)]);
+    });
   }
 
   // What the value's annotation shows under the precautions so far.

@@ -22,13 +22,8 @@ Value Wrapped(const Value& tensor, const Value& like, Arena& arena) {
 }
 
 bool SeesSizes(const Transfer& transfer, const std::vector<Value>& sights) {
-  const proto::Node& node = *transfer.step->node;
-  for (int64_t i = 0; i < node.inputs.size(); ++i) {
-    const int32_t operand = transfer.operands[static_cast<size_t>(i)];
-    if (operand >= 0 && IsSizeOperand(node, i) && !sights[static_cast<size_t>(operand)].has_contents())
-      return false;
-  }
-  return true;
+  return std::all_of(transfer.sizes.begin(), transfer.sizes.end(),
+                     [&](int32_t operand) { return sights[static_cast<size_t>(operand)].has_contents(); });
 }
 
 bool SeesRanks(const Transfer& transfer, const std::vector<Value>& sights) {
@@ -118,8 +113,10 @@ void Loader::add_instance(const Scope& scope, bool may_be_skipped) {
 void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped) {
   real_.arena().require_room(transfers_.size() * 4 * sizeof(Transfer));
   Transfer whole{&scope, &step};
-  for (int64_t i = 0; i < step.node->inputs.size(); ++i)
-    whole.operands.push_back(index_of(scope.operand(step, i)));
+  for (int64_t i = 0; i < step.node->inputs.size(); ++i) {
+    const int32_t operand = whole.operands.emplace_back(index_of(scope.operand(step, i)));
+    if (operand >= 0 && IsSizeOperand(*step.node, i)) whole.sizes.push_back(operand);
+  }
   for (const Slot& output : step.outputs()) whole.results.push_back(index_of(&output));
   if (step.op->op_type == "Constant" && step.op->rule) {
     for (const int32_t result : whole.results) is_source_[static_cast<size_t>(result)] = true;
@@ -129,6 +126,7 @@ void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped)
   std::vector<int32_t> returned;
   for (const std::unique_ptr<Scope>& body : scope.inner_of(step)) {
     Transfer entry{&scope, is_call ? nullptr : &step, body.get(), whole.operands};
+    entry.sizes = whole.sizes;
     for (const proto::ValueInfo& input : body->graph->inputs)
       entry.results.push_back(index_of(body->find_here(input.name)));
     if (!entry.results.empty()) transfers_.push_back(std::move(entry));

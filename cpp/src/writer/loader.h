@@ -32,6 +32,8 @@ struct Transfer {
   Quirks quirks = {};
   // The node cannot run, but the model may never get to it.
   bool is_dead = false;
+  // Those of the operands that give the node its sizes.
+  SmallVector<int32_t, 4> sizes = {};
 };
 
 struct Derivation {

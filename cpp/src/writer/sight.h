@@ -25,6 +25,11 @@ inline Value WithShape(const Value& sight, Shape shape, Arena& arena) {
   return Value::Tensor(sight.dtype(), shape, arena);
 }
 
+inline bool IsSameSight(const Value& a, const Value& b) {
+  return a.dtype() == b.dtype() && a.rank() == b.rank() && a.shape() == b.shape() &&
+         a.has_contents() == b.has_contents() && a.contents() == b.contents();
+}
+
 // Whether `sight` shows nothing that `most` does not.
 inline bool ShowsNoMore(const Value& sight, const Value& most) {
   if (!sight.has_rank()) return true;

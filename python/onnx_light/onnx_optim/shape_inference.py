@@ -47,6 +47,17 @@ class InvalidModelFile(ValidationError, ValueError):
     """The path leads to no model that can be read."""
 
 
+def _settings(
+    check_type: bool, strict: bool, trust_declared: bool | None, trust_defaults: bool | None
+) -> Settings | None:
+    """None stands for the defaults, since making them takes a tenth of a small model's time."""
+    if check_type is False and strict is False and trust_declared is None and trust_defaults is None:
+        return None
+    return Settings(
+        check_type=check_type, strict=strict, trust_declared=trust_declared, trust_defaults=trust_defaults
+    )
+
+
 def infer_shapes(
     model: ModelProto | bytes,
     check_type: bool = False,
@@ -65,12 +76,7 @@ def infer_shapes(
     default only those do that nothing else can speak for. `trust_defaults` says whether the value
     of an initializer that is also an input is used; by default it is only before IR 4.
     """
-    settings = Settings(
-        check_type=check_type,
-        strict=strict_mode,
-        trust_declared=trust_declared,
-        trust_defaults=trust_defaults,
-    )
+    settings = _settings(check_type, strict_mode, trust_declared, trust_defaults)
     if isinstance(model, ModelProto):
         return _messages.annotated(model, settings)
     if isinstance(model, bytes):
@@ -95,15 +101,7 @@ def infer_shapes_model(
     """Like `infer_shapes`, but annotates in place, so the weights are not even copied."""
     if not isinstance(model, ModelProto):
         raise TypeError(f"infer_shapes_model takes a ModelProto, not {type(model).__name__}")
-    _messages.annotate(
-        model,
-        Settings(
-            check_type=check_type,
-            strict=strict_mode,
-            trust_declared=trust_declared,
-            trust_defaults=trust_defaults,
-        ),
-    )
+    _messages.annotate(model, _settings(check_type, strict_mode, trust_declared, trust_defaults) or Settings())
 
 
 def infer_shapes_path(
@@ -121,17 +119,12 @@ def infer_shapes_path(
     Raises PermissionError for an output that is a symbolic link, is read-only or holds the model's
     external data, and ValueError for a text format that would lose something.
     """
-    settings = Settings(
-        check_type=check_type,
-        strict=strict_mode,
-        trust_declared=trust_declared,
-        trust_defaults=trust_defaults,
-    )
+    settings = _settings(check_type, strict_mode, trust_declared, trust_defaults)
     source, target = os.fspath(model_path), os.fspath(output_path)
     if not isinstance(source, str) or not isinstance(target, str):
         raise TypeError("infer_shapes_path takes paths as str or PathLike, not as bytes")
     try:
-        _files.infer_file(source, target or source, settings)
+        _files.infer_file(source, target or source, settings or Settings())
     except _files.LossyFormat:
         raise
     except ValueError as error:
