@@ -8,11 +8,15 @@ namespace onnx_light::core {
 inline constexpr int64_t kInt64Max = std::numeric_limits<int64_t>::max();
 inline constexpr int64_t kInt64Min = std::numeric_limits<int64_t>::min();
 
-// Each returns true on overflow, and otherwise stores the result.
+// Each returns true on overflow, and `result` is then of no use.
 inline bool AddOverflows(int64_t a, int64_t b, int64_t& result) {
+#ifdef __GNUC__
+  return __builtin_add_overflow(a, b, &result);
+#else
   if (b > 0 ? a > kInt64Max - b : a < kInt64Min - b) return true;
   result = a + b;
   return false;
+#endif
 }
 
 inline bool MulOverflows(int64_t a, int64_t b, int64_t& result) {

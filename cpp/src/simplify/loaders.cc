@@ -19,8 +19,7 @@ void ForEachMistake(InferredModel& inferred, Reach reach,
                     const std::function<void(const proto::Node&, bool)>& use) {
   if (!MayMisleadLoader(inferred.scope(), inferred.workspace())) return;
   Loader loader(inferred.scope(), inferred.workspace());
-  std::vector<Value> sights(loader.slots().size());
-  for (size_t i = 0; i < sights.size(); ++i) sights[i] = loader.given(static_cast<int32_t>(i));
+  std::vector<Value> sights = loader.given();
   for (const Transfer& transfer : loader.transfers()) {
     const Derivation derived = loader.derive(transfer, sights, reach);
     if (derived.is_refused) use(*transfer.step->node, true);

@@ -71,6 +71,9 @@ Dim Combine(Dim a, int64_t scale, Dim b) {
 }  // namespace
 
 void SumBuilder::add(int64_t coefficient, const Atom* atom) {
+  // Most terms come in order.
+  if (coefficient != 0 && terms_.size() < kUsualTerms && (terms_.empty() || terms_[-1].atom->id < atom->id))
+    return terms_.push_back({coefficient, atom});
   // Terms may yet cancel, but not this many.
   if (DimTable& table = *atom->alone->table; terms_.size() > int64_t{8} * table.limits().terms) {
     table.outgrow();

@@ -99,8 +99,12 @@ Interval Bounds(Dim dim, const Facts* facts) {
   const Poly& poly = *dim.poly();
   if (!Concern(facts, poly.traits)) return sum + poly.bounds;
 
-  Interval terms = Interval::Point(0);
-  for (const Term& term : poly.terms) terms = terms + AtomBounds(*term.atom, facts) * term.coefficient;
+  const auto bounds_of = [&](const Term& term) {
+    const Interval own = AtomBounds(*term.atom, facts);
+    return term.coefficient == 1 ? own : own * term.coefficient;
+  };
+  Interval terms = bounds_of(poly.terms[0]);
+  for (const Term& term : poly.terms.drop_front(1)) terms = terms + bounds_of(term);
   if (poly.terms.size() > 1) terms = terms & RangeOfSum(poly, *facts);
   return sum + terms;
 }

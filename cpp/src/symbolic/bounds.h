@@ -31,6 +31,9 @@ struct Facts {
   uint64_t symbols = 0;
   // Sets with one stamp have the same bounds. Without a stamp, nothing is remembered under the set.
   uint64_t stamp = 0;
+  // The last question to FactsAbout, and its answer.
+  mutable uint64_t last_asked = 0;
+  mutable const Facts* last_about = nullptr;
 };
 
 inline const Facts kContradiction;

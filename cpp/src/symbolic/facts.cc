@@ -123,6 +123,21 @@ class FactsBuilder {
   bool impossible_ = false;
 };
 
+const Facts* Selected(const Facts* facts, uint64_t symbols) {
+  for (uint64_t before = 0; symbols != before;) {
+    before = symbols;
+    for (const Bound& bound : facts->bounds) {
+      if ((bound.poly->traits.symbols & symbols) != 0) symbols |= bound.poly->traits.symbols;
+    }
+  }
+  SmallVector<Bound, 16> kept;
+  for (const Bound& bound : facts->bounds) {
+    if ((bound.poly->traits.symbols & symbols) != 0) kept.push_back(bound);
+  }
+  if (kept.size() == facts->bounds.size()) return facts;
+  return kept.empty() ? nullptr : kept[0].poly->table->make_facts(kept);
+}
+
 }  // namespace
 
 const Facts* Assume(const Facts* facts, Dim dim, Interval range) {
@@ -145,18 +160,13 @@ const Facts* Assume(const Facts* facts, Dim dim, Interval range) {
 
 const Facts* FactsAbout(const Facts* facts, uint64_t symbols) {
   if (!facts || facts == kImpossible || (facts->symbols & ~symbols) == 0) return facts;
-  for (uint64_t before = 0; symbols != before;) {
-    before = symbols;
-    for (const Bound& bound : facts->bounds) {
-      if ((bound.poly->traits.symbols & symbols) != 0) symbols |= bound.poly->traits.symbols;
-    }
+  symbols &= facts->symbols;
+  if (symbols == 0) return nullptr;
+  if (facts->last_asked != symbols) {
+    facts->last_about = Selected(facts, symbols);
+    facts->last_asked = symbols;
   }
-  SmallVector<Bound, 16> kept;
-  for (const Bound& bound : facts->bounds) {
-    if ((bound.poly->traits.symbols & symbols) != 0) kept.push_back(bound);
-  }
-  if (kept.size() == facts->bounds.size()) return facts;
-  return kept.empty() ? nullptr : kept[0].poly->table->make_facts(kept);
+  return facts->last_about;
 }
 
 const Facts* UnionOfDistinct(const Facts* a, const Facts* b) {

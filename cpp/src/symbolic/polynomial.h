@@ -8,6 +8,7 @@
 namespace onnx_light::core {
 
 class DimTable;
+struct PointValues;
 
 enum class AtomKind : uint8_t {
   kSymbol,
@@ -93,6 +94,8 @@ struct Poly {
   // The last answer of Simplify, which is asked about the same formula again and again.
   mutable const Facts* simplified_under = nullptr;
   mutable Dim simplified = Dim::Unknown();
+  // Worked out when first needed; see counterexamples.h.
+  mutable const PointValues* point_values = nullptr;
 };
 
 inline Span<Term> TermsOf(Dim dim) { return dim.is_formula() ? dim.poly()->terms : Span<Term>(); }
@@ -165,7 +168,9 @@ class SumBuilder {
   Dim finish();
 
  private:
-  SmallVector<Term, 12> terms_;
+  static constexpr int kUsualTerms = 12;
+
+  SmallVector<Term, kUsualTerms> terms_;
   int64_t constant_ = 0;
   bool failed_ = false;
 };

@@ -3,6 +3,7 @@
 
 #include "symbolic/prover.h"
 
+#include "symbolic/counterexamples.h"
 #include "symbolic/table.h"
 
 namespace onnx_light::core {
@@ -34,6 +35,7 @@ class Proof {
     // The bounds of one symbol, or of a product of them, are all there is to know without a fact.
     const Traits& traits = dim.poly()->traits;
     if (TermsOf(dim).size() == 1 && !traits.compound) return false;
+    if (IsSeenNegative(dim, facts)) return false;
 
     dim = DivideTerms(dim, CoefficientGcd(dim));
     if (!dim.is_formula()) return non_negative(dim, facts);

@@ -27,19 +27,21 @@ class Blinding {
 
   // Returns false if the bare file is refused too. It may load all the same, in a loader of less reach.
   bool run() {
-    for (int32_t index = 0; index < static_cast<int32_t>(loader_.slots().size()); ++index) {
-      bare_.push_back(loader_.given(index));
-      sights_.push_back(merged(bare_.back(), written(index)));
-    }
+    bare_ = loader_.given();
+    sights_.reserve(bare_.size());
+    for (const Value& given : bare_) sights_.push_back(merged(given, written(static_cast<int32_t>(sights_.size()))));
     is_capped_.resize(bare_.size());
     const std::vector<Transfer>& transfers = loader_.transfers();
     const size_t count = CountAtStake(transfers);
     std::vector<Derivation> usual;
+    usual.reserve(count);
     std::vector<bool> is_worse;
     bool loads = true;
     for (const Transfer& transfer : Span<Transfer>(transfers.data(), static_cast<int64_t>(count))) {
       const Derivation& before = usual.emplace_back(loader_.derive(transfer, bare_, reach_));
-      const Derivation now = gains_nothing(transfer) ? before : loader_.derive(transfer, sights_, reach_);
+      std::optional<Derivation> gained;
+      if (!gains_nothing(transfer)) gained = loader_.derive(transfer, sights_, reach_);
+      const Derivation& now = gained ? *gained : before;
       is_worse.push_back(IsWorse(now, before));
       loads &= !before.is_refused && std::count(before.reaches.begin(), before.reaches.end(), true) == 0;
       for (size_t i = 0; i < transfer.results.size(); ++i) {
@@ -84,7 +86,7 @@ class Blinding {
 
   // What the value's annotation shows under the precautions so far.
   Value written(int32_t index) {
-    const Value whole = loader_.annotated(index);
+    const Value& whole = loader_.annotated(index);
     const auto found = precautions_.find(loader_.slots()[static_cast<size_t>(index)]);
     if (found == precautions_.end() || !whole.has_rank()) return whole;
     if (found->second.hides_rank) return Unseen(whole);

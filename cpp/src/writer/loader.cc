@@ -92,7 +92,14 @@ class Loader::Bodies final : public GraphRunner {
 Loader::Loader(const Scope& main, Workspace& workspace)
     : real_(workspace), quirks_(workspace), false_symbol_(own_.table.symbol("false")) {
   own_.collects_requirements = true;
+  indices_.reserve(2 * main.steps.size());
+  transfers_.reserve(main.steps.size());
   add_instance(main, false);
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    const Slot& slot = *slots_[i];
+    const Value& shown = annotated_.emplace_back(as_sight(slot.value, false, false));
+    given_.push_back(is_source_[i] ? as_sight(slot.value, true, false) : slot.is_believed ? shown : Unseen(slot.value));
+  }
 }
 
 int32_t Loader::index_of(const Slot* slot) {
@@ -112,16 +119,17 @@ void Loader::add_instance(const Scope& scope, bool may_be_skipped) {
 
 void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped) {
   real_.arena().require_room(transfers_.size() * 4 * sizeof(Transfer));
+  if (step.op->op_type == "Constant" && step.op->rule) {
+    for (const Slot& output : step.outputs()) is_source_[static_cast<size_t>(index_of(&output))] = true;
+    return;
+  }
   Transfer whole{&scope, &step};
+  whole.operands.reserve(static_cast<size_t>(step.node->inputs.size()));
   for (int64_t i = 0; i < step.node->inputs.size(); ++i) {
     const int32_t operand = whole.operands.emplace_back(index_of(scope.operand(step, i)));
     if (operand >= 0 && IsSizeOperand(*step.node, i)) whole.sizes.push_back(operand);
   }
   for (const Slot& output : step.outputs()) whole.results.push_back(index_of(&output));
-  if (step.op->op_type == "Constant" && step.op->rule) {
-    for (const int32_t result : whole.results) is_source_[static_cast<size_t>(result)] = true;
-    return;
-  }
   const bool is_call = step.op->function != nullptr;
   std::vector<int32_t> returned;
   for (const std::unique_ptr<Scope>& body : scope.inner_of(step)) {
@@ -139,16 +147,6 @@ void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped)
   whole.quirks = quirks_.find(scope, step);
   whole.is_dead = may_be_skipped && step.is_bad;
   transfers_.push_back(std::move(whole));
-}
-
-Value Loader::annotated(int32_t index) {
-  return as_sight(slots_[static_cast<size_t>(index)]->value, false, false);
-}
-
-Value Loader::given(int32_t index) {
-  const Slot& slot = *slots_[static_cast<size_t>(index)];
-  if (is_source_[static_cast<size_t>(index)]) return as_sight(slot.value, true, false);
-  return slot.is_believed ? annotated(index) : Unseen(slot.value);
 }
 
 Value Loader::as_sight(const Value& result, bool keeps_contents, bool keeps_parts) {
@@ -189,7 +187,8 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   const Yield yield = YieldOf(transfer, sights, reach);
   if (!step.op->rule || (yield == Yield::kNothing && !transfer.is_dead)) return;
 
-  std::vector<Value> operands(transfer.operands.size());
+  std::vector<Value>& operands = operands_;
+  operands.assign(transfer.operands.size(), Value());
   SmallVector<const Value*> inputs;
   size_t symbols_used = 0;
   bool has_false_size = false;
@@ -207,7 +206,8 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
     operands[i] = as_operand(index, sight, symbols_used);
   }
 
-  std::vector<Value> results(static_cast<size_t>(node.outputs.size()));
+  std::vector<Value>& results = results_;
+  results.assign(static_cast<size_t>(node.outputs.size()), Value());
   SmallVector<Value*> outputs;
   for (Value& result : results) outputs.push_back(&result);
   Bodies bodies(

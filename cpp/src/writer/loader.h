@@ -53,9 +53,9 @@ class Loader {
   Arena& arena() { return own_.arena(); }
 
   // What a true annotation shows of the value.
-  Value annotated(int32_t index);
-  // What any file of this model shows of it.
-  Value given(int32_t index);
+  const Value& annotated(int32_t index) const { return annotated_[static_cast<size_t>(index)]; }
+  // What any file of this model shows of each value.
+  const std::vector<Value>& given() const { return given_; }
   Derivation derive(const Transfer& transfer, const std::vector<Value>& sights, Reach reach);
 
  private:
@@ -77,8 +77,13 @@ class Loader {
   std::vector<Dim> symbols_;
   std::vector<const Slot*> slots_;
   std::vector<bool> is_source_;
+  std::vector<Value> annotated_;
+  std::vector<Value> given_;
   std::unordered_map<const Slot*, int32_t> indices_;
   std::vector<Transfer> transfers_;
+  // Room for the rule that is running.
+  std::vector<Value> operands_;
+  std::vector<Value> results_;
 };
 
 // Whether a loader can go wrong on this model at all.

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
 
+from ._core import Settings
 from ._core import shape_inference as core
 
 if TYPE_CHECKING:
     from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
-
-    from ._core import Settings
 
 _Item = TypeVar("_Item")
 
@@ -27,19 +26,19 @@ _ELEMENTS_PER_NODE = 2_000
 # More than this would cost memory.
 _MOST_SERIALIZED = 1_000_000
 _TENSOR_HOLDERS = frozenset({"Constant", "If", "Loop", "Scan", "SequenceMap"})
+_GRAPH = AttributeProto.GRAPH
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-def _sample(items: Sequence[_Item], count: int) -> Iterator[_Item]:
-    """Yields `count` of the items, spread so that no repeating pattern of layers hides from them."""
+def _sample(items: Sequence[_Item], count: int) -> Sequence[_Item]:
+    """`count` of the items, spread so that no repeating pattern of layers hides from them."""
     size = len(items)
-    if size <= count:
-        return iter(items)
-    return (items[int(step * _GOLDEN_RATIO % 1 * size)] for step in range(count))
+    return items[:] if size <= count else [items[int(i * _GOLDEN_RATIO % 1 * size)] for i in range(count)]
 
 
+# A slice of a repeated field is quicker to go through than the field, which ends in an exception.
 def _element_count(tensor: TensorProto) -> float:
-    return math.prod(tensor.dims, start=1.0)  # an integer would grow without bound
+    return math.prod(tensor.dims[:], start=1.0)  # an integer would grow without bound
 
 
 def is_large(tensor: TensorProto) -> bool:
@@ -54,25 +53,31 @@ def _is_weight(tensor: TensorProto) -> bool:
     return not tensor.data_location and is_large(tensor)
 
 
-def _inline_elements(graph: GraphProto, enough: int) -> float:
+def _inline_elements(graph: GraphProto, enough: int, in_haste: bool) -> float:
     """Estimates how many tensor elements the graph holds, up to `enough`. A wrong guess costs only time.
 
-    Looking at every node would cost as much as the inference, so those are sampled.
+    Looking at every node would cost as much as the inference, so those are sampled. In haste, the
+    initializers are too.
     """
     total = 0.0
-    for tensor in graph.initializer:
-        if tensor.data_location:  # the weights are in other files
+    stored = graph.initializer
+    if count := len(stored):
+        if stored[0].data_location:  # the weights are in other files
             return total
-        total += _element_count(tensor)
-        if total >= enough:
-            return total
+        tensors = _sample(stored, 8 + count // 16) if in_haste else stored
+        for tensor in tensors:
+            if tensor.data_location:
+                return total
+            total += _element_count(tensor) * count / len(tensors)
+            if total >= enough:
+                return total
     nodes = graph.node
     # Where the initializers hold this much, the weights are not in the nodes.
-    count = 0 if total > _ELEMENTS_PER_CALL else min(len(nodes), 4 + len(nodes) // 16)
+    count = 0 if total > _ELEMENTS_PER_CALL else min(len(nodes), 4 + len(nodes) // (64 if in_haste else 16))
     for node in _sample(nodes, count):
-        for attribute in node.attribute if node.op_type in _TENSOR_HOLDERS else ():
-            if attribute.type == AttributeProto.GRAPH:
-                total += _inline_elements(attribute.g, enough) * len(nodes) / count
+        for attribute in node.attribute[:] if node.op_type in _TENSOR_HOLDERS else ():
+            if attribute.type == _GRAPH:
+                total += _inline_elements(attribute.g, enough, in_haste) * len(nodes) / count
             elif attribute.t.data_location:
                 return total
             else:
@@ -82,9 +87,9 @@ def _inline_elements(graph: GraphProto, enough: int) -> float:
     return total
 
 
-def _is_heavy(graph: GraphProto) -> bool:
+def _is_heavy(graph: GraphProto, in_haste: bool) -> bool:
     enough = min(_ELEMENTS_PER_CALL + _ELEMENTS_PER_NODE * len(graph.node), _MOST_SERIALIZED)
-    return _inline_elements(graph, enough) >= enough
+    return _inline_elements(graph, enough, in_haste) >= enough
 
 
 def _without_data(tensor: TensorProto) -> TensorProto:
@@ -147,8 +152,8 @@ def parse(model: bytes) -> ModelProto:
         raise ValueError(f"not a valid ONNX model: {error}") from None
 
 
-def _whole_if_light(model: ModelProto) -> bytes | None:
-    if _is_heavy(model.graph):
+def _whole_if_light(model: ModelProto, in_haste: bool = False) -> bytes | None:
+    if _is_heavy(model.graph, in_haste):
         return None
     try:
         return model.SerializeToString()
@@ -198,11 +203,11 @@ def apply(changes: core.Changes, model: ModelProto) -> None:
             reorder(graph.value_info, places)
 
 
-def annotated(model: ModelProto, settings: Settings) -> ModelProto:
-    """Returns an annotated copy."""
-    if model.HasField("graph") and (whole := _whole_if_light(model)):
+def annotated(model: ModelProto, settings: Settings | None) -> ModelProto:
+    """Returns an annotated copy. That copies the weights anyway, so overlooking them costs less here."""
+    if model.HasField("graph") and (whole := _whole_if_light(model, in_haste=True)):
         return parse(core.infer_bytes(whole, settings))
     result = ModelProto()
     result.CopyFrom(model)
-    annotate(result, settings)
+    annotate(result, settings or Settings())
     return result
