@@ -152,18 +152,25 @@ void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped)
 Value Loader::as_sight(const Value& result, bool keeps_contents, bool keeps_parts) {
   const Value& tensor = Innermost(result);
   if (!tensor.has_rank()) return Unseen(tensor);
-  Dims shape;
-  for (const Dim dim : tensor.shape()) {
-    // Only our own symbols have names.
-    const bool is_false = dim.is_formula() && dim.poly()->table == &own_.table && !TraitsOf(dim).anonymous;
-    shape.push_back(dim.is_int() ? dim : is_false ? kFalseSize : Dim::Unknown());
-  }
-  Value sight = WithShape(tensor, shape, arena());
+  const auto has_formula = [](Span<Dim> dims) {
+    return std::any_of(dims.begin(), dims.end(), [](Dim dim) { return dim.is_formula(); });
+  };
+  const auto without_formulas = [&](Span<Dim> dims, bool are_sizes) {
+    if (!has_formula(dims)) return dims;
+    Dims seen(dims);
+    for (Dim& dim : seen) {
+      if (!dim.is_formula()) continue;
+      // Only our own symbols have names.
+      const bool is_false = are_sizes && dim.poly()->table == &own_.table && !TraitsOf(dim).anonymous;
+      dim = is_false ? kFalseSize : Dim::Unknown();
+    }
+    return arena().copy(seen.span());
+  };
+  Value sight = Value::Tensor(tensor.dtype());
+  sight.adopt_shape(without_formulas(tensor.shape(), true));
   if (!keeps_contents || !result.has_contents()) return sight;
-  Dims contents(result.contents());
-  std::replace_if(
-      contents.begin(), contents.end(), [](Dim item) { return item.is_formula(); }, Dim::Unknown());
-  if (keeps_parts || !contents.contains(Dim::Unknown())) sight.adopt_contents(arena().copy(contents.span()));
+  const Span<Dim> contents = without_formulas(result.contents(), false);
+  if (keeps_parts || !contents.contains(Dim::Unknown())) sight.adopt_contents(contents);
   return sight;
 }
 

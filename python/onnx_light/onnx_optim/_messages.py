@@ -57,7 +57,7 @@ def _inline_elements(graph: GraphProto, enough: int, in_haste: bool) -> float:
     """Estimates how many tensor elements the graph holds, up to `enough`. A wrong guess costs only time.
 
     Looking at every node would cost as much as the inference, so those are sampled. In haste, the
-    initializers are too.
+    initializers are too, and a graph that has any is taken to keep its weights there.
     """
     total = 0.0
     stored = graph.initializer
@@ -65,15 +65,17 @@ def _inline_elements(graph: GraphProto, enough: int, in_haste: bool) -> float:
         if stored[0].data_location:  # the weights are in other files
             return total
         tensors = _sample(stored, 8 + count // 16) if in_haste else stored
+        scale = count / len(tensors)
         for tensor in tensors:
             if tensor.data_location:
                 return total
-            total += _element_count(tensor) * count / len(tensors)
+            total += _element_count(tensor) * scale
             if total >= enough:
                 return total
+        if in_haste or total > _ELEMENTS_PER_CALL:
+            return total
     nodes = graph.node
-    # Where the initializers hold this much, the weights are not in the nodes.
-    count = 0 if total > _ELEMENTS_PER_CALL else min(len(nodes), 4 + len(nodes) // (64 if in_haste else 16))
+    count = min(len(nodes), 4 + len(nodes) // (64 if in_haste else 16))
     for node in _sample(nodes, count):
         for attribute in node.attribute[:] if node.op_type in _TENSOR_HOLDERS else ():
             if attribute.type == _GRAPH:
