@@ -8,15 +8,10 @@ GatherND ScatterElements ReduceProd TopK Conv ConvTranspose MaxPool Resize MatMu
 QuantizeLinear STFT NonZero Unique SplitToSequence OptionalGetElement If Loop Scan
 ai.onnx.ml.SVMClassifier com.microsoft.MultiHeadAttention"""
 
-# onnx's checker infers with the defaults, which we do not trust. Our ranks then lead it to a branch that is
-# dead only with those.
-OPEN_FAULTS = {(9, "harm at If")}
-
 
 def test_no_run_contradicts_an_annotation():
     tally = run_seeds(range(400))
-    found = {(fault.seed, fault.kind) for fault in tally.faults}
-    assert found == OPEN_FAULTS, "\n\n".join(map(str, tally.faults[:3]))
+    assert not tally.faults, "\n\n".join(map(str, tally.faults[:3]))
     assert set(FAMILIES.split()) <= {operator for operator, _ in tally.operators}
     exact = sum(count for (_, verdict), count in tally.operators.items() if verdict == "exact")
     assert exact > 0.8 * tally.operators.total()

@@ -71,7 +71,7 @@ class Walker::NodeRun final : GraphRunner {
     facts_ = scope_.facts;
     for (const std::string_view& name : node_.inputs) {
       if (scope_.is_large() && node_.inputs.end() - &name > Scope::kLookAhead)
- scope_.expect((&name)[Scope::kLookAhead]);
+        scope_.expect((&name)[Scope::kLookAhead]);
       const Slot* slot = name.empty() ? nullptr : scope_.find(name);
       if (slot && slot->state == Slot::kReady && !slot->is_defined_twice) {
         inputs_.push_back(&slot->value);

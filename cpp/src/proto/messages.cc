@@ -324,7 +324,8 @@ const Graph* Parser::graph(std::string_view bytes) {
     };
     switch (field.tag()) {
       case BytesTag(graph_field::kNode):
-        if (const Node& added = nodes.add([&] { return node(field.bytes()); }); added.has_graph || added.has_long_list)
+        if (const Node& added = nodes.add([&] { return node(field.bytes()); });
+            added.has_graph || added.has_long_list)
           end_plain_part();
         plain_nodes += plain_bytes == bytes.size();
         break;
@@ -348,7 +349,8 @@ const Graph* Parser::graph(std::string_view bytes) {
     }
   }
   --depth_;
-  return arena_.make(Graph{bytes, nodes, initializers, inputs, outputs, value_info, index, false, plain_bytes, plain_nodes});
+  return arena_.make(
+      Graph{bytes, nodes, initializers, inputs, outputs, value_info, index, false, plain_bytes, plain_nodes});
 }
 
 Function Parser::function(std::string_view bytes) {

@@ -9,7 +9,8 @@ namespace {
 // These copy a run of fields without their one-byte tags, and return the end of the copy.
 
 char* StripFloats(std::string_view run, char* to) {
-  for (const char* at = run.data(); at != run.data() + run.size(); at += 5, to += 4) std::memcpy(to, at + 1, 4);
+  for (const char* at = run.data(); at != run.data() + run.size(); at += 5, to += 4)
+    std::memcpy(to, at + 1, 4);
   return to;
 }
 
@@ -43,7 +44,8 @@ void WritePacked(Writer& out, const Attribute& list) {
     const auto count = static_cast<size_t>(1 + field.skip_run());
     const std::string_view run = field.whole();
     out.header(number, run.size() - count);
-    out.fill(run.size() - count, [&](char* to) { return has_floats ? StripFloats(run, to) : StripVarints(run, to); });
+    out.fill(run.size() - count,
+             [&](char* to) { return has_floats ? StripFloats(run, to) : StripVarints(run, to); });
   }
 }
 

@@ -78,7 +78,8 @@ class Reader {
     const auto tag = static_cast<char>(tag_);
     const char* first = at_;
     if ((tag_ & 7) == 5) {
-      while (end_ - at_ >= 20 && ((at_[0] ^ tag) | (at_[5] ^ tag) | (at_[10] ^ tag) | (at_[15] ^ tag)) == 0) at_ += 20;
+      while (end_ - at_ >= 20 && ((at_[0] ^ tag) | (at_[5] ^ tag) | (at_[10] ^ tag) | (at_[15] ^ tag)) == 0)
+        at_ += 20;
       while (end_ - at_ >= 5 && *at_ == tag) at_ += 5;
       return (at_ - first) / 5;
     }

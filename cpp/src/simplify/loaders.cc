@@ -14,7 +14,7 @@ std::string KeyOf(const proto::Node& node) {
 }
 
 // Calls `use` with each node at which a loader goes wrong on the file without annotations, and with whether
-// it refuses the node or else derives a false size.
+// it refuses the node or else derives a false size or rank.
 void ForEachMistake(InferredModel& inferred, Reach reach,
                     const std::function<void(const proto::Node&, bool)>& use) {
   if (!MayMisleadLoader(inferred.scope(), inferred.workspace())) return;
@@ -31,7 +31,8 @@ void ForEachMistake(InferredModel& inferred, Reach reach,
       const bool is_unclear = reach == Reach::kFusing && operand >= 0 &&
                               !Innermost(loader.slots()[static_cast<size_t>(operand)]->value).has_rank();
       if (derived.reaches[i] || is_unclear)
-        use(*transfer.step->node, transfer.quirks[i].false_axis == Quirk::kRefusal);
+        use(*transfer.step->node,
+            transfer.quirks[i].false_axis == Quirk::kRefusal && !transfer.quirks[i].is_deferred);
     }
     for (size_t i = 0; i < transfer.results.size(); ++i) {
       if (transfer.results[i] < 0 || !derived.results[i].has_rank()) continue;

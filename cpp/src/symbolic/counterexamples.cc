@@ -23,11 +23,17 @@ namespace {
 
 const PointValues& ValuesOf(const Poly& poly);
 
-// Claims fail where a size is 0 or 1, where one is much larger than another, or where a division rounds. Points
-// at which all sizes are equal and round meet the facts that others do not.
+// Claims fail where a size is 0 or 1, where one is much larger than another, or where a division rounds.
+// Points at which all sizes are equal and round meet the facts that others do not.
 PointValues ValuesOfSymbol(const Atom& symbol) {
-  constexpr int64_t kChoices[kPointCount][3] = {{0, 0, 0},    {1, 1, 1},       {0, 3, 1},          {1021, 0, 2},
-                                                {32, 32, 32}, {1, 67, 44'101}, {13'440, 13'440, 13'440}, {509, 7, 101}};
+  constexpr int64_t kChoices[kPointCount][3] = {{0, 0, 0},
+                                                {1, 1, 1},
+                                                {0, 3, 1},
+                                                {1021, 0, 2},
+                                                {32, 32, 32},
+                                                {1, 67, 44'101},
+                                                {13'440, 13'440, 13'440},
+                                                {509, 7, 101}};
   PointValues values;
   for (int point = 0; point < kPointCount; ++point) {
     const int64_t size = kChoices[point][symbol.id % 3];
@@ -50,7 +56,8 @@ std::optional<int64_t> Combined(AtomKind kind, int64_t a, int64_t b) {
       if (a < 0 || b < 0 || (a != b && a != 1 && b != 1)) return std::nullopt;
       return a == 1 ? b : a;
     default:
-      if (b <= 0 || kind == AtomKind::kRatio || (kind == AtomKind::kExactDiv && a % b != 0)) return std::nullopt;
+      if (b <= 0 || kind == AtomKind::kRatio || (kind == AtomKind::kExactDiv && a % b != 0))
+        return std::nullopt;
       return kind == AtomKind::kMod ? FloorRemainder(a, b) : FloorQuotient(a, b);
   }
 }
@@ -58,7 +65,8 @@ std::optional<int64_t> Combined(AtomKind kind, int64_t a, int64_t b) {
 PointValues ValuesOfDim(Dim dim) {
   PointValues values = dim.is_formula() ? ValuesOf(*dim.poly()) : PointValues();
   for (int point = 0; point < kPointCount; ++point) {
-    if (!dim.is_known() || AddOverflows(values.at[point], dim.constant(), values.at[point])) values.drop(point);
+    if (!dim.is_known() || AddOverflows(values.at[point], dim.constant(), values.at[point]))
+      values.drop(point);
   }
   return values;
 }
@@ -66,7 +74,9 @@ PointValues ValuesOfDim(Dim dim) {
 PointValues ValuesOfAtom(const Atom& atom) {
   if (atom.kind == AtomKind::kSymbol) return ValuesOfSymbol(atom);
   const bool is_product = atom.kind == AtomKind::kProduct;
-  const auto operand = [&](int64_t i) { return ValuesOfDim(is_product ? atom.factors[i]->dim() : atom.args[i]); };
+  const auto operand = [&](int64_t i) {
+    return ValuesOfDim(is_product ? atom.factors[i]->dim() : atom.args[i]);
+  };
   PointValues values = operand(0);
   for (int64_t i = 1; i < (is_product ? atom.factors.size() : atom.args.size()); ++i) {
     const PointValues next = operand(i);
@@ -87,7 +97,8 @@ PointValues ValuesOfSum(Span<Term> terms) {
     sum.defined &= own.defined;
     for (int point = 0; point < kPointCount; ++point) {
       int64_t scaled = 0;
-      if (MulOverflows(own.at[point], term.coefficient, scaled) || AddOverflows(sum.at[point], scaled, sum.at[point]))
+      if (MulOverflows(own.at[point], term.coefficient, scaled) ||
+          AddOverflows(sum.at[point], scaled, sum.at[point]))
         sum.drop(point);
     }
   }
@@ -97,7 +108,8 @@ PointValues ValuesOfSum(Span<Term> terms) {
 const PointValues& ValuesOf(const Poly& poly) {
   if (!poly.point_values) {
     const Atom& first = *poly.terms[0].atom;
-    poly.point_values = poly.table->arena().make(first.alone == &poly ? ValuesOfAtom(first) : ValuesOfSum(poly.terms));
+    poly.point_values =
+        poly.table->arena().make(first.alone == &poly ? ValuesOfAtom(first) : ValuesOfSum(poly.terms));
   }
   return *poly.point_values;
 }
@@ -114,7 +126,8 @@ bool IsSeenNegative(Dim formula, const Facts* facts) {
     if (refuting == 0) break;
     const PointValues& bounded = ValuesOf(*bound.poly);
     refuting &= bounded.defined;
-    for (int point = 0; point < kPointCount; ++point) refuting &= ~(uint32_t{!bound.range.contains(bounded.at[point])} << point);
+    for (int point = 0; point < kPointCount; ++point)
+      refuting &= ~(uint32_t{!bound.range.contains(bounded.at[point])} << point);
   }
   return refuting != 0;
 }

@@ -26,10 +26,11 @@ class Blinding {
       : loader_(loader), reach_(reach), precautions_(precautions) {}
 
   // Returns false if the bare file is refused too. It may load all the same, in a loader of less reach.
-  bool run() {
-    bare_ = loader_.given();
+  bool run(std::vector<Value> shown) {
+    bare_ = std::move(shown);
     sights_.reserve(bare_.size());
-    for (const Value& given : bare_) sights_.push_back(merged(given, written(static_cast<int32_t>(sights_.size()))));
+    for (const Value& given : bare_)
+      sights_.push_back(merged(given, written(static_cast<int32_t>(sights_.size()))));
     is_capped_.resize(bare_.size());
     const std::vector<Transfer>& transfers = loader_.transfers();
     const size_t count = CountAtStake(transfers);
@@ -80,7 +81,8 @@ class Blinding {
 
   bool gains_nothing(const Transfer& transfer) const {
     return std::all_of(transfer.operands.begin(), transfer.operands.end(), [&](int32_t operand) {
-      return operand < 0 || IsSameSight(sights_[static_cast<size_t>(operand)], bare_[static_cast<size_t>(operand)]);
+      return operand < 0 ||
+             IsSameSight(sights_[static_cast<size_t>(operand)], bare_[static_cast<size_t>(operand)]);
     });
   }
 
@@ -178,9 +180,12 @@ class Blinding {
 
 void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautions) {
   Loader loader(main, workspace);
-  for (const Reach reach : {Reach::kFusing, Reach::kFolding, Reach::kStored, Reach::kStandard}) {
-    if (Blinding(loader, reach, precautions).run()) break;
+  for (const Reach reach :
+       {Reach::kFusing, Reach::kFolding, Reach::kPropagating, Reach::kStored, Reach::kStandard}) {
+    if (Blinding(loader, reach, precautions).run(loader.given())) break;
   }
+  if (std::vector<Value> shown = loader.given_with_defaults(); !shown.empty())
+    Blinding(loader, Reach::kStandard, precautions).run(std::move(shown));
 }
 
 }  // namespace onnx_light::core

@@ -8,6 +8,15 @@ namespace {
 
 bool MayBeSkipped(const Scope& scope) { return !scope.runs.is_int() || scope.runs == 0; }
 
+// Whether a caller may replace a stored value that sizes could come from.
+bool HasDefaultSizes(const Scope& main) {
+  return std::any_of(main.graph->inputs.begin(), main.graph->inputs.end(),
+                     [&](const proto::ValueInfo& input) {
+                       const Slot* slot = main.find_here(input.name);
+                       return slot && slot->source == Slot::kDefaulted && IsIndexType(slot->value.dtype());
+                     });
+}
+
 bool IsAmong(std::string_view op_type, std::initializer_list<std::string_view> op_types) {
   return std::find(op_types.begin(), op_types.end(), op_type) != op_types.end();
 }
@@ -38,6 +47,12 @@ bool GivesNoShape(const Operator& op) {
          (op.opset < 21 && op.op_type == "GroupNormalization");
 }
 
+bool ComputesContents(const proto::Node& node, Reach reach) {
+  if (reach != Reach::kPropagating) return reach <= Reach::kFolding && !node.has_graph;
+  return IsAmong(node.op_type,
+                 {"Cast", "Concat", "Gather", "Shape", "Size", "Slice", "Squeeze", "Unsqueeze"});
+}
+
 enum class Yield : uint8_t { kNothing, kRank, kAll };
 
 // How much of what our rule derives onnx derives too.
@@ -53,6 +68,9 @@ Yield YieldOf(const Transfer& transfer, const std::vector<Value>& sights, Reach 
   const bool is_modest = reach >= Reach::kFolding;
   if (SeesSizes(transfer, sights) || op.op_type == "Expand" || (op.op_type == "Split" && !is_modest))
     return Yield::kAll;
+  if (is_modest && IsAmong(op.op_type, {"BlackmanWindow", "CenterCropPad", "HammingWindow", "HannWindow",
+                                        "MaxUnpool", "MelWeightMatrix", "STFT"}))
+    return Yield::kNothing;
   const bool pads_some_axes = op.op_type == "Pad" && transfer.step->node->inputs.size() > 3;
   if (is_modest && (op.op_type == "Split" || pads_some_axes)) return Yield::kNothing;
   if (op.op_type == "Reshape") return op.opset >= 14 ? Yield::kRank : Yield::kNothing;
@@ -90,7 +108,11 @@ class Loader::Bodies final : public GraphRunner {
 };
 
 Loader::Loader(const Scope& main, Workspace& workspace)
-    : real_(workspace), quirks_(workspace), false_symbol_(own_.table.symbol("false")) {
+    : main_(main),
+      has_default_sizes_(HasDefaultSizes(main)),
+      real_(workspace),
+      quirks_(workspace),
+      false_symbol_(own_.table.symbol("false")) {
   own_.collects_requirements = true;
   indices_.reserve(2 * main.steps.size());
   transfers_.reserve(main.steps.size());
@@ -98,8 +120,21 @@ Loader::Loader(const Scope& main, Workspace& workspace)
   for (size_t i = 0; i < slots_.size(); ++i) {
     const Slot& slot = *slots_[i];
     const Value& shown = annotated_.emplace_back(as_sight(slot.value, false, false));
-    given_.push_back(is_source_[i] ? as_sight(slot.value, true, false) : slot.is_believed ? shown : Unseen(slot.value));
+    given_.push_back(is_source_[i]      ? as_sight(slot.value, true, false)
+                     : slot.is_believed ? shown
+                                        : Unseen(slot.value));
   }
+}
+
+std::vector<Value> Loader::given_with_defaults() {
+  if (!has_default_sizes_) return {};
+  std::vector<Value> sights = given_;
+  for (const proto::Tensor& tensor : main_.graph->initializers) {
+    const auto found = indices_.find(main_.find_here(tensor.name));
+    if (found != indices_.end() && found->first->source == Slot::kDefaulted)
+      sights[static_cast<size_t>(found->second)] = as_sight(ValueOfTensor(tensor, own_), true, false);
+  }
+  return sights;
 }
 
 int32_t Loader::index_of(const Slot* slot) {
@@ -145,7 +180,7 @@ void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped)
   if (is_call) return transfers_.push_back({&scope, nullptr, nullptr, returned, whole.results});
   whole.operands.insert(whole.operands.end(), returned.begin(), returned.end());
   whole.quirks = quirks_.find(scope, step);
-  whole.is_dead = may_be_skipped && step.is_bad;
+  whole.is_dead = may_be_skipped && (step.is_bad || has_default_sizes_);
   transfers_.push_back(std::move(whole));
 }
 
@@ -240,7 +275,7 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   const bool keeps_parts = reach == Reach::kFusing && node.op_type == "Concat";
   for (size_t i = 0; i < std::min(results.size(), out.results.size()); ++i) {
     Value& sight = out.results[i];
-    sight = as_sight(results[i], reach <= Reach::kFolding && !node.has_graph, keeps_parts);
+    sight = as_sight(results[i], ComputesContents(node, reach), keeps_parts);
     // It cuts only a number.
     if (reach >= Reach::kFolding && node.op_type == "Slice" && sight.rank() == operands[0].rank() &&
         sight.has_rank() && !AllInts(operands[0].shape())) {
@@ -255,7 +290,8 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   }
 }
 
-void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& sights, Derivation& out) {
+void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& sights, Reach reach,
+                          Derivation& out) {
   const bool sees_rest =
       SeesSizes(transfer, sights) && (transfer.step->node->has_graph || SeesRanks(transfer, sights));
   for (const Quirk& quirk : transfer.quirks) {
@@ -264,7 +300,8 @@ void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& si
     const bool is_seen = quirk.axis == Quirk::kRank       ? sight.has_rank()
                          : quirk.axis == Quirk::kContents ? sight.ints().has_value()
                                                           : IsSeen(sight.dim(quirk.axis));
-    const bool is_reached = (sees_rest || quirk.ignores_sizes) && is_seen;
+    const bool is_reached =
+        (sees_rest || quirk.ignores_sizes) && is_seen && (!quirk.needs_folding || reach <= Reach::kFolding);
     out.reaches.push_back(is_reached);
     if (is_reached && quirk.adopter >= 0) {
       Value& result = out.results[static_cast<size_t>(quirk.adopter)];
@@ -293,7 +330,7 @@ Derivation Loader::derive(const Transfer& transfer, const std::vector<Value>& si
   out.results.resize(transfer.results.size());
   if (transfer.step) {
     apply_rule(transfer, sights, reach, out);
-    if (!transfer.quirks.empty()) apply_quirks(transfer, sights, out);
+    if (!transfer.quirks.empty()) apply_quirks(transfer, sights, reach, out);
     return out;
   }
   for (size_t i = 0; i < std::min(transfer.operands.size(), out.results.size()); ++i) {
@@ -304,8 +341,10 @@ Derivation Loader::derive(const Transfer& transfer, const std::vector<Value>& si
 
 bool MayMisleadLoader(const Scope& main, Workspace& workspace) {
   QuirkFinder quirks(workspace);
+  const bool has_default_sizes = !main.inner.empty() && HasDefaultSizes(main);
   bool may = false;
   main.for_each_instance([&](const Scope& scope) {
+    may = may || (has_default_sizes && MayBeSkipped(scope));
     for (const Step& step : scope.steps) {
       may = may || (step.is_bad ? scope.caller != nullptr
                                 : quirks.suspects(*step.op) && !quirks.find(scope, step).empty());

@@ -12,10 +12,11 @@ namespace onnx_light::core {
 
 // How much a loader works out, from the most to the least.
 enum class Reach : uint8_t {
-  kFusing,    // onnxruntime's optimizer, which also finds the constant entries of a Reshape's target
-  kFolding,   // onnxruntime, which computes with shapes that are all numbers
-  kStored,    // only stored constants have contents
-  kStandard,  // the checker, which knows little of other domains
+  kFusing,       // onnxruntime's optimizer, which also finds the constant entries of a Reshape's target
+  kFolding,      // onnxruntime, which computes with shapes that are all numbers
+  kPropagating,  // onnxruntime without its optimizer, which only moves the numbers of such shapes around
+  kStored,       // only stored constants have contents
+  kStandard,     // the checker, which knows little of other domains
 };
 
 // One step of the loader's work, from the sights of some values to those of others. They go by their
@@ -30,7 +31,7 @@ struct Transfer {
   std::vector<int32_t> operands = {};
   std::vector<int32_t> results = {};
   Quirks quirks = {};
-  // The node cannot run, but the model may never get to it.
+  // The model may never get to the node, which cannot run, or perhaps not with the inputs' defaults.
   bool is_dead = false;
   // Those of the operands that give the node its sizes.
   SmallVector<int32_t, 4> sizes = {};
@@ -56,6 +57,9 @@ class Loader {
   const Value& annotated(int32_t index) const { return annotated_[static_cast<size_t>(index)]; }
   // What any file of this model shows of each value.
   const std::vector<Value>& given() const { return given_; }
+  // The same for the checker, which takes the defaults of inputs for constants. Empty if that changes
+  // nothing.
+  std::vector<Value> given_with_defaults();
   Derivation derive(const Transfer& transfer, const std::vector<Value>& sights, Reach reach);
 
  private:
@@ -67,8 +71,10 @@ class Loader {
   Value as_operand(int32_t index, const Value& sight, size_t& symbols_used);
   Value as_sight(const Value& result, bool keeps_contents, bool keeps_parts);
   void apply_rule(const Transfer& transfer, const std::vector<Value>& sights, Reach reach, Derivation& out);
-  void apply_quirks(const Transfer& transfer, const std::vector<Value>& sights, Derivation& out);
+  void apply_quirks(const Transfer& transfer, const std::vector<Value>& sights, Reach reach, Derivation& out);
 
+  const Scope& main_;
+  const bool has_default_sizes_;
   Workspace& real_;
   QuirkFinder quirks_;
   Workspace own_;

@@ -21,6 +21,12 @@ struct QuirkFinder::Subject {
     return slot ? OwnerOf(scope, *slot).producer(*slot) : nullptr;
   }
 
+  bool is_constant(int64_t index) const {
+    const Slot* slot = scope.operand(step, index);
+    const Step* source = producer(index);
+    return source ? source->op->op_type == "Constant" : slot && slot->source == Slot::kStored;
+  }
+
   // onnx derives little from sizes that are not numbers.
   bool has_fixed_sizes() const {
     const auto is_number = [](Dim element) { return element.is_int() || element.is_real(); };
@@ -32,8 +38,8 @@ struct QuirkFinder::Subject {
     return true;
   }
 
-  void refused(int64_t operand = 0, int64_t axis = Quirk::kRank) {
-    found.push_back({operand, axis, Quirk::kRefusal});
+  Quirk& refused(int64_t operand = 0, int64_t axis = Quirk::kRank) {
+    return found.emplace_back(Quirk{operand, axis, Quirk::kRefusal});
   }
   void miscounted(int64_t axis) { found.push_back({0, axis, axis}); }
 
@@ -58,7 +64,8 @@ void DisputedSizes(Subject& node) {
 }
 
 void DisputedRank(Subject& node) {
-  if (!node.output().has_rank() && node.input(0).has_rank() && node.has_fixed_sizes()) node.refused();
+  if (!node.output().has_rank() && node.input(0).has_rank() && node.has_fixed_sizes())
+    node.refused().is_deferred = true;
 }
 
 // Before opset 22 it counts a last window that starts in the padding, which runtimes drop.
@@ -89,7 +96,7 @@ void ConvTranspose(Subject& node) {
   const Ints stated = node.op.ints("output_shape");
   for (int64_t i = 0; i < stated.size(); ++i) {
     if (node.input(0).dim(i + 2).is_int() && stated[i] < node.input(0).dim(i + 2).constant())
-      node.found.push_back({0, i + 2, i + 1, -1, true});
+      node.found.emplace_back(Quirk{0, i + 2, i + 1}).ends_shape = true;
   }
   if (node.op.text("auto_pad", "").substr(0, 4) != "SAME" || node.op.has("output_shape")) return;
   const Ints extra = node.op.ints("output_padding");
@@ -203,9 +210,9 @@ void If(Subject& node) {
     if (!a || !b) continue;
     for (const int64_t operand : {i, i + count}) {
       const int64_t place = node.step.node->inputs.size() + operand;
-      if (a->value.rank() != b->value.rank()) node.found.push_back({place, Quirk::kRank, Quirk::kRefusal, i});
+      if (a->value.rank() != b->value.rank()) node.refused(place).adopter = i;
       for (int64_t axis = 0; a->value.rank() == b->value.rank() && axis < a->value.rank(); ++axis) {
-        if (a->value.dim(axis) != b->value.dim(axis)) node.found.push_back({place, axis, Quirk::kRefusal, i});
+        if (a->value.dim(axis) != b->value.dim(axis)) node.refused(place, axis).adopter = i;
       }
     }
   }
@@ -230,13 +237,11 @@ bool HasPieceOfUnknownPlace(const Subject& node, int64_t sizes) {
 void Resize(Subject& node) {
   DisputedSizes(node);
   const auto is_given = [&](int64_t index) {
-    const Slot* slot = node.scope.operand(node.step, index);
-    const Step* step = node.producer(index);
-    return slot && (slot->value.size() != 0 ||
-                    (step ? step->op->op_type != "Constant" : slot->source != Slot::kStored));
+    return node.scope.operand(node.step, index) &&
+           (node.input(index).size() != 0 || !node.is_constant(index));
   };
   if ((node.op.opset() >= 13 && is_given(2) && is_given(3)) || HasPieceOfUnknownPlace(node, 3))
-    node.found.push_back({0, Quirk::kRank, Quirk::kRefusal, -1, false, true});
+    node.refused().ignores_sizes = true;
 }
 
 // onnxruntime turns (1 / a) * b into b / a once the 1 is a constant, for integers too.
@@ -258,6 +263,13 @@ void Expand(Subject& node) {
   if (empties) node.refused();
 }
 
+bool HasStoredZero(const Subject& joiner) {
+  for (int64_t i = 0; i < joiner.step.node->inputs.size(); ++i) {
+    if (joiner.is_constant(i) && joiner.input(i).contents().contains(0)) return true;
+  }
+  return false;
+}
+
 // onnxruntime puts -1 for the one computed entry of a target, which fails beside a 0 that copies an empty
 // dim.
 void Reshape(Subject& node) {
@@ -273,8 +285,11 @@ void Reshape(Subject& node) {
   if (!joiner || joiner->op->op_type != "Concat" || node.op.integer("allowzero", 0) != 0) return;
   for (int64_t axis = 0; axis < target.size(); ++axis) {
     const Dim copied = node.input(0).dim(axis);
-    if (target[axis] == 0 && !ProveAtMost(1, copied, node.input(0).facts))
-      return node.found.push_back({1, 0, Quirk::kRefusal, -1, false, true});
+    if (target[axis] != 0 || ProveAtMost(1, copied, node.input(0).facts)) continue;
+    Quirk& quirk = node.refused(1, 0);
+    quirk.ignores_sizes = true;
+    quirk.needs_folding = !HasStoredZero({OwnerOf(node.scope, *joiner->first_output), *joiner, node.op});
+    return;
   }
 }
 

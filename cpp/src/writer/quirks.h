@@ -25,6 +25,10 @@ struct Quirk {
   bool ends_shape = false;
   // Whether it takes effect though the node's sizes are not seen.
   bool ignores_sizes = false;
+  // Whether it takes effect only once constants are folded.
+  bool needs_folding = false;
+  // Whether onnx takes the node with a false rank, for which only some later node may be refused.
+  bool is_deferred = false;
 };
 
 using Quirks = std::vector<Quirk>;

@@ -101,7 +101,9 @@ def infer_shapes_model(
     """Like `infer_shapes`, but annotates in place, so the weights are not even copied."""
     if not isinstance(model, ModelProto):
         raise TypeError(f"infer_shapes_model takes a ModelProto, not {type(model).__name__}")
-    _messages.annotate(model, _settings(check_type, strict_mode, trust_declared, trust_defaults) or Settings())
+    _messages.annotate(
+        model, _settings(check_type, strict_mode, trust_declared, trust_defaults) or Settings()
+    )
 
 
 def infer_shapes_path(
