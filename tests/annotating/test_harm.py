@@ -272,7 +272,8 @@ def test_onnxruntime_moves_the_numbers_of_a_shape_without_its_optimizer():
 
 def test_onnxruntime_gives_no_shape_to_frames_of_a_replaceable_length():
     text = f"""(float[B,8,1] x, int64 step, int64[1] end) => (y)
-        <{CONSTANTS}, int64 step = {{2}}, int64[1] end = {{4}}, int64[3] start = {{1, 2, 2}}, int64[1] three = {{3}}> {{
+        <{CONSTANTS}, int64 step = {{2}}, int64[1] end = {{4}},
+         int64[3] start = {{1, 2, 2}}, int64[1] three = {{3}}> {{
         f = STFT(x, step, "", step) s = Shape(f) tail = Slice(s, three, end)
         to = Concat<axis=0>(start, tail) y = Resize(f, "", "", to) }}"""
     harmless(text, opset=21)
@@ -280,7 +281,8 @@ def test_onnxruntime_gives_no_shape_to_frames_of_a_replaceable_length():
 
 def test_the_checker_takes_defaults_for_constants():
     dead = "k = Constant<value_ints=[-2]>() o = ReduceSum(p, k)"
-    text = f"""(float[4] x, bool c, int64[1] axes) => (float[?] y) <{CONSTANTS}, int64[1] axes = {{0}}, int64 trips = {{2}}> {{
+    text = f"""(float[4] x, bool c, int64[1] axes) => (float[?] y)
+        <{CONSTANTS}, int64[1] axes = {{0}}, int64 trips = {{2}}> {{
         row = Unsqueeze(x, axes) flat = Squeeze(row, axes) again = Unsqueeze(flat, axes)
         h = Loop(trips, "", x) <body = b (int64 i, bool on, float[] s) => (bool go, float[] t) {{
             go = Identity(on) t = Neg(s) }}>
