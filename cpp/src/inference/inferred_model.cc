@@ -52,7 +52,7 @@ InferredModel::InferredModel(std::string_view bytes, Settings settings)
 
 const std::vector<proto::GraphPatch>& InferredModel::patches() {
   if (settings_.assumes()) throw std::invalid_argument("what rests on assumptions is never written");
-  if (patches_.empty()) patches_ = Annotate(*scope_, walker_.declarations(), types_);
+  if (patches_.empty()) patches_ = Annotate(*scope_, settings_, walker_.declarations(), types_);
   return patches_;
 }
 

@@ -36,6 +36,8 @@ struct Settings {
   bool collect_requirements = false;
   // Whether formulas may rest on the limits of values/size_limits.h.
   bool trust_size_limits = true;
+  // Whether what is written keeps onnxruntime from the fusion of writer/residuals.h.
+  bool keeps_residuals_apart = false;
   // These change the inputs before anything is inferred: first whole shapes, then dims by name.
   std::map<std::string, std::vector<DimSetting>, std::less<>> input_shapes;
   std::map<std::string, DimSetting, std::less<>> dims;

@@ -4,6 +4,7 @@
 #include "simplify/loaders.h"
 #include "simplify/passes.h"
 #include "sizes/refusal.h"
+#include "writer/residuals.h"
 
 namespace onnx_light::core {
 namespace {
@@ -110,9 +111,9 @@ class Rounds {
 
 // Returns why the model stays as it is, if it does.
 std::string SimplifySkeleton(std::string& model, const Settings& settings, const Evaluate& evaluate,
-                             SimplifyReport::Counts& before) {
+                             const std::function<void(const InferredModel&)>& see_original) {
   std::optional<Rounds> rounds(std::in_place, model, settings, evaluate);
-  before = CountNodes(rounds->inferred());
+  see_original(rounds->inferred());
   const Refusals accepted = FindSureRefusals(rounds->inferred());
   if (MayComeToBeBelieved(rounds->inferred().scope())) {
     InferredModel inferred(model, ForAnnotating(WithOwnInputs(Lenient(settings))));
@@ -146,8 +147,14 @@ SimplifiedModel::SimplifiedModel(std::string_view bytes, const Settings& setting
   const Evaluate with_weights = [&](std::string_view batch) {
     return evaluate(proto::Joined(weights_.restore(batch)));
   };
-  report_.obstacle = SimplifySkeleton(model, settings, evaluate ? with_weights : nullptr, report_.before);
-  InferredModel inferred(model, ForAnnotating(Lenient(settings)));
+  Settings last = ForAnnotating(Lenient(settings));
+  const auto see_original = [&](const InferredModel& original) {
+    report_.before = CountNodes(original);
+    // The result must not run slower than the original, nor lose a fusion that the original gets.
+    last.keeps_residuals_apart = !DeclaresResiduals(original.scope());
+  };
+  report_.obstacle = SimplifySkeleton(model, settings, evaluate ? with_weights : nullptr, see_original);
+  InferredModel inferred(model, std::move(last));
   report_.after = CountNodes(inferred);
   skeleton_ = Annotated(inferred);
   pieces_ = weights_.restore(skeleton_);

@@ -62,10 +62,10 @@ void WriteEntry(proto::Writer& out, std::string_view name, std::string_view type
 
 class Annotator {
  public:
-  Annotator(const Scope& main, const Declarations& declarations, TypeWriter& types)
+  Annotator(const Scope& main, const Settings& settings, const Declarations& declarations, TypeWriter& types)
       : types_(types),
         arena_(types.workspace().arena()),
-        precautions_(FindPrecautions(main, types.workspace())),
+        precautions_(FindPrecautions(main, settings, types.workspace())),
         output_names_(SafeOutputNames(main, declarations, types.workspace())),
         changes_inputs_(declarations.changes_inputs()) {}
 
@@ -262,11 +262,11 @@ void NameSymbols(const proto::Model& model, const Scope& main, TypeWriter& types
   }
 }
 
-std::vector<proto::GraphPatch> Annotate(const Scope& main, const Declarations& declarations,
-                                        TypeWriter& types) {
+std::vector<proto::GraphPatch> Annotate(const Scope& main, const Settings& settings,
+                                        const Declarations& declarations, TypeWriter& types) {
   const std::vector<Instances> graphs = InstancesByGraph(main);
   std::vector<proto::GraphPatch> patches(graphs.size());
-  Annotator annotator(main, declarations, types);
+  Annotator annotator(main, settings, declarations, types);
   for (size_t index = 0; index < graphs.size(); ++index) {
     if (!graphs[index].empty()) annotator.annotate(graphs[index], patches[index]);
   }

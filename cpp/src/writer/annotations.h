@@ -12,7 +12,7 @@ namespace onnx_light::core {
 void NameSymbols(const proto::Model& model, const Scope& main, TypeWriter& types);
 
 // By graph index. A graph that was not inferred gets no patch. The symbols must have their names.
-std::vector<proto::GraphPatch> Annotate(const Scope& main, const Declarations& declarations,
-                                        TypeWriter& types);
+std::vector<proto::GraphPatch> Annotate(const Scope& main, const Settings& settings,
+                                        const Declarations& declarations, TypeWriter& types);
 
 }  // namespace onnx_light::core

@@ -4,6 +4,7 @@
 
 #include "rules/registry.h"
 #include "writer/blinding.h"
+#include "writer/residuals.h"
 
 namespace onnx_light::core {
 namespace {
@@ -141,6 +142,15 @@ class Finder {
 
 }  // namespace
 
-Precautions FindPrecautions(const Scope& main, Workspace& workspace) { return Finder(main, workspace).found; }
+Precautions FindPrecautions(const Scope& main, const Settings& settings, Workspace& workspace) {
+  Precautions found = Finder(main, workspace).found;
+  for (const Residual& residual :
+       settings.keeps_residuals_apart ? FindResiduals(main) : std::vector<Residual>()) {
+    if (residual.branch->is_output) continue;
+    int32_t& spelling = found[residual.branch].spelling;
+    spelling = std::max(spelling, 1);
+  }
+  return found;
+}
 
 }  // namespace onnx_light::core

@@ -16,7 +16,7 @@ struct Precaution {
   bool hides_rank = false;
   // If no rank is written otherwise, the declared one stays, with open dims.
   bool keeps_declared_rank = false;
-  // If not 0, one dim is spelt as that of no other value is.
+  // If not 0, one dim is spelt in this other way.
   int32_t spelling = 0;
 
   void include(const Precaution& other) {
@@ -29,6 +29,6 @@ struct Precaution {
 
 using Precautions = std::unordered_map<const Slot*, Precaution>;
 
-Precautions FindPrecautions(const Scope& main, Workspace& workspace);
+Precautions FindPrecautions(const Scope& main, const Settings& settings, Workspace& workspace);
 
 }  // namespace onnx_light::core
