@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 from pathlib import Path
 
-_HELPERS = {"__main__", "chart", "memory", "models", "timing"}
+_HELPERS = {"__main__", "chart", "hard_models", "memory", "models", "timing"}
 SECTIONS = [m.name for m in pkgutil.iter_modules([str(Path(__file__).parent)]) if m.name not in _HELPERS]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

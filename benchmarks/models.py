@@ -42,7 +42,7 @@ SIZES: list[Sizes] = [
 
 @dataclass(frozen=True)
 class Architecture:
-    """A class of transformers, with random weights."""
+    """A class of transformers or a module of hard_models.py, with random weights."""
 
     name: str
     config: dict[str, Any]
@@ -80,10 +80,29 @@ ARCHITECTURES = {
     ),
 }
 
+HARD_ARCHITECTURES = {
+    "swin": Architecture(
+        "SwinModel", {"embed_dim": 8, "depths": [2, 2], "num_heads": [2, 2], "window_size": 5}, _IMAGE
+    ),
+    "efficientnet": Architecture(
+        "EfficientNetModel", {"width_coefficient": 0.25, "depth_coefficient": 0.25, "hidden_dim": 320}, _IMAGE
+    ),
+    "longformer": Architecture(
+        "LongformerModel", {**_SMALL, "vocab_size": 99, "attention_window": 4}, _TOKENS
+    ),
+    "conformer": Architecture("Wav2Vec2ConformerModel", {**_SMALL, **_CONVOLUTIONS}, _AUDIO),
+    "chunks": Architecture("chunks", {}, _AUDIO),
+    "greedy": Architecture("greedy", {}, {"input_ids": _TOKENS["input_ids"]}),
+    "padded_unet": Architecture("padded_unet", {}, _IMAGE),
+    "detector": Architecture("detector", {}, _IMAGE),
+}
+
 
 def torch_module(architecture: Architecture, **options: object) -> Any:
     import torch
     import transformers
+
+    from .hard_models import MODULES
 
     class Flat(torch.nn.Module):
         """Takes and returns the cache as plain tensors."""
@@ -107,7 +126,7 @@ def torch_module(architecture: Architecture, **options: object) -> Any:
             return logits, *(tensor for layer in cache.layers for tensor in (layer.keys, layer.values))
 
     torch.manual_seed(0)
-    return Flat().eval()
+    return MODULES.get(architecture.name, Flat)().eval()
 
 
 def example_inputs(architecture: Architecture, sizes: Sizes) -> tuple[Any, ...]:
@@ -175,15 +194,18 @@ MAKERS: dict[str, Callable[[], onnx.ModelProto]] = {
     },
     **{f"sklearn_{step}": partial(_pipeline, step) for step in ("forest", "logistic", "neighbors")},
 }
+HARD_MAKERS = {
+    name: partial(_export, architecture, False) for name, architecture in HARD_ARCHITECTURES.items()
+}
 
 
 def model_path(name: str) -> Path:
-    """The file of one of MAKERS, without annotations."""
+    """The file of one of MAKERS or HARD_MAKERS, without annotations."""
     path = CACHE / f"{name}.onnx"
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         unfinished = path.with_suffix(".part")
-        unfinished.write_bytes(strip_annotations(MAKERS[name]()).SerializeToString())
+        unfinished.write_bytes(strip_annotations((MAKERS | HARD_MAKERS)[name]()).SerializeToString())
         unfinished.rename(path)
     return path
 
