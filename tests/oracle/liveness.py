@@ -14,7 +14,7 @@ def bytes_of(value):
     if value is None or isinstance(value, list):
         sizes = [bytes_of(item) for item in value or []]
         return None if None in sizes else sum(sizes)
-    if not isinstance(value, Tensor) or value.dtype == onnx.TensorProto.STRING:
+    if not isinstance(value, Tensor) or (value.dtype == onnx.TensorProto.STRING and all(value.shape)):
         return None
     width = 8 * onnx.helper.tensor_dtype_to_np_dtype(value.dtype).itemsize
     bits = _PACKED_BITS.get(onnx.TensorProto.DataType.Name(value.dtype), width)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 from simplify_support import operand, operators, simplified
 
 CONSTANTS = """<int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] three = {3},
@@ -194,3 +195,29 @@ def test_a_range_from_the_end_is_not_exposed_to_a_faulty_fusion():
     body = "r = Range(start, second, second) y = Gather(x, r) s = Shape(r) z = Shape(s)"
     result = simplified(graph("float[A] x, int64 start", body, "y, z"), [{"A": 4, "start": -2}])
     assert operators(result) == "Gather Range Reshape"
+
+
+@pytest.mark.parametrize(
+    ("narrow", "wide", "is_lossless"),
+    [
+        ("float", "double", True),
+        ("float16", "float", True),
+        ("int32", "double", True),
+        ("int8", "uint16", True),
+        ("bool", "uint8", True),
+        ("double", "float", False),
+        ("int32", "float", False),
+        ("float", "int64", False),
+    ],
+)
+def test_a_cast_there_and_back_goes_if_it_loses_nothing(narrow, wide, is_lossless):
+    there, back = (getattr(TensorProto, name.upper()) for name in (wide, narrow))
+    body = f"w = Cast<to={there}>(x) n = Cast<to={back}>(w) y = Concat<axis=0>(n, n)"
+    result = simplified(graph(f"{narrow}[A] x", body))
+    assert operators(result) == ("Concat" if is_lossless else "Cast Cast Concat")
+
+
+def test_no_branch_comes_to_read_a_pair_of_casts_that_onnxruntime_removes():
+    body = """w = Cast<to=11>(x) n = Cast<to=1>(w) s = Shape(n) r = Reshape(n, s)
+        y = If(c) <then_branch = a () => (p) { p = Neg(r) }, else_branch = b () => (q) { q = Abs(r) }>"""
+    simplified(graph("float[A] x, bool c", body))

@@ -73,6 +73,13 @@ int64_t PassedOperand(const Node& node) {
   return keeps_any_shape || HaveSameShape(node.operand(index), y, node) ? index : -1;
 }
 
+// Whether each value of one type is one of the other, or as an integer has the same low bits.
+bool Holds(DType wide, DType narrow) {
+  if (!IsFloat(wide) && !IsInteger(wide)) return false;
+  const bool fits = IsInteger(narrow) || (IsFloat(narrow) && IsFloat(wide));
+  return narrow == DType::kBool || (fits && BitWidth(wide) > BitWidth(narrow));
+}
+
 }  // namespace
 
 Edit SkipIdleNode(const Node& node) {
@@ -108,6 +115,14 @@ Edit NameCastType(const Node& node) {
   if (!node.is("CastLike") || !node.input(0) || ByteWidth(node.result().dtype()) == 0) return {};
   const auto dtype = static_cast<int64_t>(node.result().dtype());
   return Edit::Result(Expression::Call("Cast", {node.input(0)}, IntegerAttribute("to", dtype)));
+}
+
+Edit SkipRoundTrip(const Node& node) {
+  const Node* first = node.is("Cast") && node.input(0) ? node.input(0)->producer : nullptr;
+  if (!first || !first->is("Cast") || !first->input(0) || MayBeHalfSize(node.result())) return {};
+  const DType dtype = node.result().dtype();
+  const bool is_lossless = first->operand(0).dtype() == dtype && Holds(first->result().dtype(), dtype);
+  return is_lossless ? Edit::Result(first->input(0)) : Edit();
 }
 
 }  // namespace onnx_light::core::simplify

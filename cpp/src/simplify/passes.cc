@@ -50,9 +50,9 @@ class LocalPass final : public Pass {
  private:
   bool rewrite(Node& node) override {
     static constexpr Edit (*kRewrites[])(const Node&) = {
-        StoreKnownResult,        TakeDecidedBranch, SkipIdleNode, DropEmptyOperands,
-        MergeTransposes,         NameCastType,      ShortenViews, FixSliceBounds,
-        LeaveStretchingToReader, FixExpandTarget,   ShieldRange};
+        StoreKnownResult, TakeDecidedBranch, SkipIdleNode, DropEmptyOperands, MergeTransposes,
+        NameCastType,     SkipRoundTrip,     ShortenViews, FixSliceBounds,    LeaveStretchingToReader,
+        FixExpandTarget,  ShieldRange};
     return std::any_of(std::begin(kRewrites), std::end(kRewrites),
                        [&](auto edit_for) { return apply(node, edit_for(node)); });
   }

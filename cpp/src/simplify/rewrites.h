@@ -16,6 +16,8 @@ Edit SkipIdleNode(const Node& node);
 Edit DropEmptyOperands(const Node& node);
 Edit MergeTransposes(const Node& node);
 Edit NameCastType(const Node& node);
+// onnxruntime removes such a pair of Casts too, and then loses the value for any subgraph that reads it.
+Edit SkipRoundTrip(const Node& node);
 
 // views.cc
 Edit ShortenViews(const Node& node);
