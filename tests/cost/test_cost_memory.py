@@ -148,3 +148,10 @@ def test_dims_that_follow_from_others_need_no_size():
         => (y, z) { both = Concat<axis = 0>(cache, x) y = MatMul(both, mask) z = Relu(other) }""")
     for sizes in ({"past": 3, "seq": 2}, {"total": 5, "seq": 2}):
         assert analyze(model).cost(sizes).input_bytes == 4 * (2 + 3 + 5 + 5)
+
+
+def test_a_label_is_not_believed_because_the_model_fixes_its_part():
+    model = parse("""(float[1,M] x, float["M + 1"] z) => (y, w) <float[3,1] k = {1, 2, 3}> {
+        y = MatMul(x, k) w = Neg(z) }""")
+    assert analyze(model).cost().input_bytes.evaluate({"M": 3, "M + 1": 7}) == 4 * (3 + 7)
+    assert analyze(model).cost({"M": 3}).input_bytes == 4 * (3 + 4)

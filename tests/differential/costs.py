@@ -35,6 +35,9 @@ def cost_problem(model, analysis, trial):
     values = {name: describe(data) for name, data in trial.feeds.items()} | trial.run.values
     if any(name not in values for node in model.graph.node for name in node.output if name):
         return None
+    # A dim without a name is left free, and so is taken to be at least 1.
+    if any(dim.startswith("unk__") for dim in analysis.input_dims) and not all(sizes.values()):
+        return None
     plain, reusing = analysis.cost(sizes, reuse=False), analysis.cost(sizes)
     problem = _against_the_run(model, plain, values, bool(analysis.graphs))
     if not plain.partial and _disagrees(

@@ -79,13 +79,19 @@ void GivenSizes::solve_requirements() {
 
 // A label such as `past + seq` may be false, so it is believed only as far as the caller relies on it.
 void GivenSizes::spell_labels(const Sizes& sizes) {
+  bool is_relied_on = false;
   const auto part = [&](std::string_view name) {
-    if (const auto given = sizes.find(std::string(name)); given != sizes.end()) return Dim(given->second);
+    const auto given = sizes.find(std::string(name));
     const Atom* symbol = analysis().workspace().table.find_symbol(name);
+    is_relied_on |= given != sizes.end() || (symbol && symbol == sought_);
+    if (given != sizes.end()) return Dim(given->second);
     return symbol && (symbol == sought_ || substituted(symbol->dim()).is_int()) ? symbol->dim()
                                                                                 : Dim::Unknown();
   };
-  for (const Atom* dim : solver_.dims()) define(*dim, SpeltFormula(dim->name, part));
+  for (const Atom* dim : solver_.dims()) {
+    const Dim spelt = SpeltFormula(dim->name, part);
+    if (std::exchange(is_relied_on, false)) define(*dim, spelt);
+  }
 }
 
 Dim GivenSizes::settled_formula(const Scope& graph, Dim dim) {
