@@ -29,7 +29,7 @@ def _torch_macs(name: str, sizes: Sizes) -> int:
     from torch.utils.flop_counter import FlopCounterMode
 
     architecture = ARCHITECTURES[name]
-    module = torch_module(architecture, attn_implementation="eager")
+    module = torch_module(architecture, attn_implementation="eager").requires_grad_(False)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         module(*example_inputs(architecture, sizes))
     return int(counter.get_total_flops()) // 2

@@ -1,7 +1,5 @@
-"""The command, single nodes, threads and the analysis."""
+"""Single nodes, threads and `evaluate`."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,17 +19,6 @@ DECODERS = ("llama32_script", "llama32_dynamo")
 REPEATS = 20
 
 _wall_time = partial(best_time, budget=1.5, clock=time.perf_counter)
-
-
-def _whole_process(folder: Path) -> None:
-    source, target = str(models.model_path("bert_script")), str(folder / "out.onnx")
-    script = "import sys, onnx; onnx.shape_inference.infer_shapes_path(*sys.argv[1:])"
-    commands = (
-        [sys.executable, "-m", "onnx_light", "infer", source, "-o", target],
-        [sys.executable, "-c", script, source, target],
-    )
-    mine, theirs = (_wall_time(partial(subprocess.run, c, check=True, capture_output=True)) for c in commands)
-    print_ratio("`onnx-light infer`, whole process", mine, theirs, "peer: `python -c` with onnx")
 
 
 def _single_node() -> None:
@@ -71,14 +58,12 @@ def _analysis(name: str) -> None:
     analysis = ours.analyze(model)
     sizes = {symbol: models.SIZES[0][symbol] for symbol in ("batch", "seq", "past", "total")}
     note = "peer: onnx's `infer_shapes`"
-    print_ratio(f"`analyze`, {name}", best_time(partial(ours.analyze, model)), in_onnx, note)
     print_ratio(f"`evaluate`, {name}", best_time(partial(analysis.evaluate, sizes)), in_onnx, note)
 
 
 def main() -> None:
     print_header(*RATIO_TITLES)
     with tempfile.TemporaryDirectory() as folder:
-        _whole_process(Path(folder))
         _two_threads(Path(folder))
     _single_node()
     for name in DECODERS:

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(time_inference LANGUAGES CXX)
+project(time_job LANGUAGES CXX)
 find_package(onnx_light REQUIRED)
-add_executable(time_inference time_inference.cc)
-target_link_libraries(time_inference PRIVATE onnx_light::onnx_optim)
+add_executable(time_job time_job.cc)
+target_link_libraries(time_job PRIVATE onnx_light::onnx_optim)

@@ -64,7 +64,11 @@ void Search::tighten(Variable variable, const Clauses& clauses) {
   int64_t low = whole.lo - 1;
   int64_t high = std::min(whole.hi, kFar);
   const bool is_loose = high < whole.lo || reaches(high);
-  while (!is_loose && high - low > 1) (reaches(low + (high - low) / 2) ? low : high) = low + (high - low) / 2;
+  // Most tops are near, so the steps grow from the low end before they halve what is left.
+  for (int64_t step = 256; !is_loose && high - low > 1; step = std::min(step * 256, kFar)) {
+    const int64_t size = low + std::min(step, (high - low) / 2);
+    (reaches(size) ? low : high) = size;
+  }
   range = {whole.lo, is_loose ? whole.hi : low};
 }
 
