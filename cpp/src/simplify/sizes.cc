@@ -89,13 +89,13 @@ class Search {
 
   Choice find(Span<Dim> wanted, int64_t rank) {
     Choice best = find_piece(wanted, rank);
-    if (wanted.size() > 1 && (!best || best->cost() > 1)) consider(best, join_pieces(wanted));
+    if (wanted.size() > 1 && !is_futile(best, 1)) consider(best, join_pieces(wanted));
     return best;
   }
 
  private:
   void consider(Choice& best, Choice other) const {
-    if (other && other->cost() < freed_.count() && !Beats(best, other->cost())) best = std::move(other);
+    if (other && !is_futile(best, other->cost())) best = std::move(other);
   }
 
   bool is_available(const Variable& variable) const {
@@ -144,13 +144,16 @@ class Search {
     return places;
   }
 
-  static bool Beats(const Choice& best, int64_t cost) { return best && best->cost() <= cost; }
+  // Whether a recipe of this cost is no gain, even before the nodes that wait for it are counted.
+  bool is_futile(const Choice& best, int64_t cost) const {
+    return cost + waiting_ >= freed_.count() || (best && best->cost() <= cost);
+  }
 
   void read_holder(Variable* holder, Span<Dim> wanted, int64_t rank, Choice& best) const {
     const Value& value = holder->value;
     if (value.contents() == wanted && value.rank() == rank) return consider(best, read(holder));
     const std::optional<Dims> places = Places(wanted, value.contents());
-    if (!places || Beats(best, 1 + static_cast<int64_t>(freed_.kept_by(holder).count()))) return;
+    if (!places || is_futile(best, 1 + static_cast<int64_t>(freed_.kept_by(holder).count()))) return;
     if (value.rank() == 1)
       return consider(best, call("Gather", {read(holder), Numbers(*places, rank)}, wanted, rank));
     if (wanted.size() == 1)
@@ -161,7 +164,7 @@ class Search {
     const Shape shape = tensor->value.shape();
     const auto kept = static_cast<int64_t>(freed_.kept_by(tensor).count());
     const std::optional<Dims> places = Places(wanted, shape);
-    if (!places || Beats(best, 1 + kept)) return;
+    if (!places || is_futile(best, 1 + kept)) return;
     const int64_t start =
         std::search(shape.begin(), shape.end(), wanted.begin(), wanted.end()) - shape.begin();
     if (rank == 1 && shape == wanted) return consider(best, call("Shape", {read(tensor)}, wanted, 1));
@@ -170,7 +173,7 @@ class Search {
           IntegerAttribute("end", start + wanted.size()) + IntegerAttribute("start", start);
       return consider(best, call("Shape", {read(tensor)}, wanted, 1, range));
     }
-    if (Beats(best, 2 + kept)) return;
+    if (is_futile(best, 2 + kept)) return;
     consider(best,
              call("Gather", {call("Shape", {read(tensor)}, shape, 1), Numbers(*places, rank)}, wanted, rank));
   }
@@ -189,7 +192,7 @@ class Search {
         if (is_available(*tensor)) measure(tensor, wanted, rank, best);
       }
     }
-    if (wanted.size() == 1 && !Beats(best, 1)) consider(best, compute(*formula, rank));
+    if (wanted.size() == 1 && !is_futile(best, 1)) consider(best, compute(*formula, rank));
     return best;
   }
 
@@ -201,6 +204,7 @@ class Search {
     };
     std::vector<Start> starts(static_cast<size_t>(wanted.size()) + 1);
     starts[0].cost = 0;
+    ++waiting_;
     for (int64_t end = 1; end <= wanted.size(); ++end) {
       Start& best = starts[static_cast<size_t>(end)];
       for (int64_t begin = end == wanted.size() ? 1 : 0; begin < end; ++begin) {
@@ -212,14 +216,18 @@ class Search {
         best.pieces.push_back(std::move(piece));
       }
     }
+    --waiting_;
     if (starts.back().pieces.empty()) return std::nullopt;
     return call("Concat", std::move(starts.back().pieces), wanted, 1, IntegerAttribute("axis", 0));
   }
 
   Choice combine(std::string_view op_type, Dim a, Dim b, Dim result, int64_t rank) {
-    Choice first = find_piece(Dims{a}, rank);
-    if (!first) return std::nullopt;
-    return call(op_type, {std::move(first), find_piece(Dims{b}, rank)}, Dims{result}, rank);
+    std::vector<Choice> operands(2);
+    ++waiting_;
+    operands[0] = find_piece(Dims{a}, rank);
+    if (operands[0]) operands[1] = find_piece(Dims{b}, rank);
+    --waiting_;
+    return operands[1] ? call(op_type, std::move(operands), Dims{result}, rank) : std::nullopt;
   }
 
   // The same formula with another constant, as some value has it; otherwise with none.
@@ -278,6 +286,8 @@ class Search {
   const Freed& freed_;
   Arena& arena_;
   int searches_left_ = kMostSearches;
+  // The new nodes that will read what is being looked for.
+  int64_t waiting_ = 0;
 };
 
 Choice Cheaper(const Node& node, Span<Dim> wanted, int64_t rank, const Freed& freed,
