@@ -125,6 +125,8 @@ def compare_in_runtime(name: str, source: Path, feeds: Feeds, folder: str) -> No
             seconds, session = _timed(_session, path)
             loads[tool] = min(loads[tool], seconds)
             runs[tool] = min(runs[tool], *(_timed(session.run, None, feeds)[0] for _ in range(4)))
+            # Otherwise sessions alternate between two places in memory, one of which is up to 10% slower.
+            del session
     for tool, path in paths.items():
         print_row(
             name, tool, _count_nodes(path), spent.get(tool, ""), duration(loads[tool]), duration(runs[tool])
