@@ -151,7 +151,7 @@ void Costs() {
   CHECK(ToString(analysis.Cost().macs.value) == "13*N");
   const ModelCost cost = analysis.Cost({{"N", 3}});
   CHECK(cost.parameters.value == 8 && cost.weight_bytes.value == 32 && cost.nodes.at(1).macs.value == 15);
-  CHECK(cost.peak_bytes.value == 3 * (16 + 8) && cost.peaks.at(0).node == "y" &&
+  CHECK(cost.peak_bytes.value == int64_t{3} * (16 + 8) && cost.peaks.at(0).node == "y" &&
         cost.peaks[0].tensors.size() == 2);
   CHECK(analysis.Largest("N", 32 + 24 * 10 + 23) == 10 && !analysis.Largest("N", 32));
   const ModelCost unknown = Analyze(nodes, {}).Cost();

@@ -85,6 +85,7 @@ class Contest {
         kept_.insert(place, &candidate);
     }
     std::vector<size_t> moments;
+    moments.reserve(kept_.size());
     for (const Candidate* candidate : kept_) moments.push_back(candidate->moment);
     return moments;
   }

@@ -7,7 +7,7 @@
 namespace onnx_light::core {
 namespace {
 
-const Sizes& Legal(Solver& solver, const Sizes& sizes) {
+Sizes Legal(Solver& solver, const Sizes& sizes) {
   RequireLegalSizes(solver, sizes);
   return sizes;
 }

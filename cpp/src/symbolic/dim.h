@@ -81,7 +81,7 @@ Dim ExactDiv(Dim a, Dim b);
 Dim Max(Dim a, Dim b, const Facts* facts = nullptr);
 Dim Min(Dim a, Dim b, const Facts* facts = nullptr);
 // The same as Max, for a caller that has already dropped each operand that another covers.
-Dim MaxOfDistinct(Dims operands);
+Dim MaxOfDistinct(Span<Dim> operands);
 // The size that `a` and `b` broadcast to, given that they do.
 Dim Broadcast(Dim a, Dim b, const Facts* facts = nullptr);
 // Turns above/below into an equal fraction over a number, if an equality among the facts gives one.

@@ -106,7 +106,7 @@ Dim IsPositive(Dim dim, const Facts* facts) { return Min(Max(dim, 0, facts), 1, 
 
 Dim Max(Dim a, Dim b, const Facts* facts) { return Extremum(AtomKind::kMax, a, b, facts); }
 Dim Min(Dim a, Dim b, const Facts* facts) { return Extremum(AtomKind::kMin, a, b, facts); }
-Dim MaxOfDistinct(Dims operands) { return MakeExtremum(AtomKind::kMax, std::move(operands)); }
+Dim MaxOfDistinct(Span<Dim> operands) { return MakeExtremum(AtomKind::kMax, operands); }
 
 Dim Broadcast(Dim a, Dim b, const Facts* facts) {
   if (a == b || b == 1) return a;
