@@ -126,6 +126,13 @@ def test_the_largest_size_is_legal_and_may_lie_past_one_that_does_not_fit():
     assert sawtooth.largest("n", "1 kB") == max(fits) > 900
 
 
+def test_no_size_fits_though_the_terms_of_the_peak_cancel():
+    model = parse("""(float[0,n] x) => (y) <int64[1] period = {50}, int64[1] least = {1000}> {
+        size = Shape<start = 1>(x) rest = Mod(size, period) more = Add(rest, least)
+        y = ConstantOfShape(more) }""")
+    assert analyze(model).largest("n", 3000) is None
+
+
 def test_refusals():
     analysis = analyze(EXAMPLE)
     with pytest.raises(ValueError, match=r"cannot run at seq=600, past=0: it needs past\+seq <= 512"):
