@@ -6,16 +6,28 @@ namespace {
 // A node with more operands than this loses all that is in question, since each is tried alone.
 constexpr size_t kMostTried = 32;
 
+using Transfers = std::vector<const Transfer*>;
+
 // A refusal concerns only what leads to it, while a false size spreads to the end.
-size_t CountAtStake(const std::vector<Transfer>& transfers) {
-  size_t count = 0;
-  for (size_t i = 0; i < transfers.size(); ++i) {
-    for (const Quirk& quirk : transfers[i].quirks) {
-      if (quirk.false_axis != Quirk::kRefusal || quirk.adopter >= 0) return transfers.size();
+Transfers AtStake(const Loader& loader) {
+  const std::vector<Transfer>& all = loader.transfers();
+  const bool spreads = std::any_of(all.begin(), all.end(), [](const Transfer& transfer) {
+    return std::any_of(transfer.quirks.begin(), transfer.quirks.end(), [](const Quirk& quirk) {
+      return quirk.false_axis != Quirk::kRefusal || quirk.adopter >= 0;
+    });
+  });
+  std::vector<bool> is_read(loader.slots().size());
+  const auto leads_on = [&](int32_t result) { return result >= 0 && is_read[static_cast<size_t>(result)]; };
+  Transfers kept;
+  for (auto transfer = all.rbegin(); transfer != all.rend(); ++transfer) {
+    const bool can_fail = spreads || transfer->is_dead || !transfer->quirks.empty();
+    if (!can_fail && std::none_of(transfer->results.begin(), transfer->results.end(), leads_on)) continue;
+    kept.push_back(&*transfer);
+    for (const int32_t operand : transfer->operands) {
+      if (operand >= 0) is_read[static_cast<size_t>(operand)] = true;
     }
-    if (transfers[i].is_dead || !transfers[i].quirks.empty()) count = i + 1;
   }
-  return count;
+  return {kept.rbegin(), kept.rend()};
 }
 
 // Compares a loader's work on the annotated file with that on the bare one, and works backwards from each
@@ -26,19 +38,18 @@ class Blinding {
       : loader_(loader), reach_(reach), precautions_(precautions) {}
 
   // Returns false if the bare file is refused too. It may load all the same, in a loader of less reach.
-  bool run(std::vector<Value> shown) {
+  bool run(const Transfers& transfers, std::vector<Value> shown) {
     bare_ = std::move(shown);
     sights_.reserve(bare_.size());
     for (const Value& given : bare_)
       sights_.push_back(merged(given, written(static_cast<int32_t>(sights_.size()))));
     is_capped_.resize(bare_.size());
-    const std::vector<Transfer>& transfers = loader_.transfers();
-    const size_t count = CountAtStake(transfers);
     std::vector<Derivation> usual;
-    usual.reserve(count);
+    usual.reserve(transfers.size());
     std::vector<bool> is_worse;
     bool loads = true;
-    for (const Transfer& transfer : Span<Transfer>(transfers.data(), static_cast<int64_t>(count))) {
+    for (const Transfer* next : transfers) {
+      const Transfer& transfer = *next;
       const Derivation& before = usual.emplace_back(loader_.derive(transfer, bare_, reach_));
       std::optional<Derivation> gained;
       if (!gains_nothing(transfer)) gained = loader_.derive(transfer, sights_, reach_);
@@ -54,12 +65,12 @@ class Blinding {
         sights_[result] = merged(sights_[result], bare_[result]);
       }
     }
-    for (size_t i = count; i-- > 0;) {
+    for (size_t i = transfers.size(); i-- > 0;) {
       const auto is_capped = [&](int32_t result) {
         return result >= 0 && is_capped_[static_cast<size_t>(result)];
       };
-      if (is_worse[i] || std::any_of(transfers[i].results.begin(), transfers[i].results.end(), is_capped))
-        withhold(transfers[i], usual[i]);
+      if (is_worse[i] || std::any_of(transfers[i]->results.begin(), transfers[i]->results.end(), is_capped))
+        withhold(*transfers[i], usual[i]);
     }
     for (int32_t index = 0; index < static_cast<int32_t>(sights_.size()); ++index) note(index);
     return loads;
@@ -180,12 +191,13 @@ class Blinding {
 
 void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautions) {
   Loader loader(main, workspace);
+  const Transfers at_stake = AtStake(loader);
   for (const Reach reach :
        {Reach::kFusing, Reach::kFolding, Reach::kPropagating, Reach::kStored, Reach::kStandard}) {
-    if (Blinding(loader, reach, precautions).run(loader.given())) break;
+    if (Blinding(loader, reach, precautions).run(at_stake, loader.given())) break;
   }
   if (std::vector<Value> shown = loader.given_with_defaults(); !shown.empty())
-    Blinding(loader, Reach::kStandard, precautions).run(std::move(shown));
+    Blinding(loader, Reach::kStandard, precautions).run(at_stake, std::move(shown));
 }
 
 }  // namespace onnx_light::core
