@@ -288,3 +288,22 @@ def test_the_checker_takes_defaults_for_constants():
             go = Identity(on) t = Neg(s) }}>
         wide = Squeeze(again) rows = Unsqueeze(wide, axes) p = MatMul(rows, h) {either(dead, "p")} }}"""
     harmless(text, sizes=({"c": False},))
+
+
+def test_a_loader_may_derive_less_from_the_bare_file_than_we_expect():
+    text = f"""(float[2] x) => (y) <{CONSTANTS}, int64 place = {{-2}}> {{
+        both = SequenceConstruct(x, x) h = SequenceAt(both, place) {squeezed_if_one("h")} }}"""
+    harmless(text, sizes=({},), opset=13)
+
+
+def test_onnx_finds_a_window_in_an_empty_axis():
+    text = """(float[0,1,0] x) => (float[?,?,?] y) {
+        p = MaxPool<auto_pad="SAME_LOWER", kernel_shape=[1], strides=[2]>(x) y = Neg(p) }"""
+    harmless(text, sizes=({},))
+
+
+def test_a_pad_that_names_an_axis_twice_rules_out_no_branch():
+    text = f"""(float[3,B,K] x) => (z)
+        <{CONSTANTS}, int64[4] pads = {{0, 1, 0, 2}}, int64[2] axes = {{-1, 1}}>
+        {{ {squeezed_if_one("x")} z = Pad(y, pads, "", axes) }}"""
+    assert_sound(parse(text, 19), [{"B": 2, "K": 1}, {"B": 2, "K": 3}])

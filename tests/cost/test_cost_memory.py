@@ -162,3 +162,14 @@ def test_a_label_is_not_believed_because_the_model_fixes_its_part():
         y = MatMul(x, k) w = Neg(z) }""")
     assert analyze(model).cost().input_bytes.evaluate({"M": 3, "M + 1": 7}) == 4 * (3 + 7)
     assert analyze(model).cost({"M": 3}).input_bytes == 4 * (3 + 4)
+
+
+def test_the_result_of_an_undecided_branch_makes_the_peak_a_bound():
+    analysis = analyze(
+        parse("""(float[K] x) => (y) <int64[1] three = {3}> { s = Shape(x) c = Equal(s, three)
+        v = If(c) <then_branch = a () => (p) { p = Identity(x) },
+                   else_branch = b () => (q) { q = Identity(x) }>
+        y = Concat<axis = 0>(v, x) }""")
+    )
+    assert analysis.cost().peak_bytes.evaluate({"K": 13}) > analysis.cost({"K": 13}).peak_bytes
+    assert "peak_bytes" in analysis.cost().bounds

@@ -124,6 +124,8 @@ class Scheduler {
         moment.written += (held_[&output] = same).bytes;
       } else {
         moment.written += allocate(graph, output, is_filled && i >= carried ? start : now(), now());
+        // Once its branch is known, a result may share the memory of another value.
+        timeline_.buffers.back().bytes.is_bound |= !nests.empty() && !is_filled;
       }
     }
     timeline_.moments.push_back(moment);

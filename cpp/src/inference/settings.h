@@ -38,6 +38,8 @@ struct Settings {
   bool trust_size_limits = true;
   // Whether what is written keeps onnxruntime from the fusion of writer/residuals.h.
   bool keeps_residuals_apart = false;
+  // Whether the declared rank of an output stays even if the data picks between two.
+  bool keeps_output_ranks = false;
   // These change the inputs before anything is inferred: first whole shapes, then dims by name.
   std::map<std::string, std::vector<DimSetting>, std::less<>> input_shapes;
   std::map<std::string, DimSetting, std::less<>> dims;

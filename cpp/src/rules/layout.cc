@@ -149,7 +149,12 @@ void Pad(OpContext& op) {
   if (!given) op.depends_on(op.input(3));
   if (!op.input(1).has_contents()) op.depends_on(op.input(1));
   if (!given) return y.set_rank(x.rank());
-  const Ints axes = op.axes(*given, x.rank());
+  Ints axes;
+  for (const int64_t axis : *given) {
+    // The standard leaves a repeated axis undefined, and onnxruntime runs it.
+    if (axes.contains(op.axis(axis, x.rank()))) return y.set_rank(x.rank());
+    axes.push_back(op.axis(axis, x.rank()));
+  }
   if (!pads) pads = Dims::Filled(2 * axes.size(), Dim::Unknown());
   op.require(pads->size() == 2 * axes.size(), "there are ", pads->size(), " pads for ", axes.size(), " axes");
   Dims shape(x.shape());

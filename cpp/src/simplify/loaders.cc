@@ -65,6 +65,9 @@ void FreezeBlindSpots(Draft& draft, int64_t depth) {
 
 Refusals FindSureRefusals(InferredModel& inferred) {
   Refusals refusals;
+  // The checker reports nothing after an operator that it does not know, and that one may go.
+  const auto is_foreign = [](const Step& step) { return !step.op->schema && !step.op->function; };
+  if (std::any_of(inferred.scope().steps.begin(), inferred.scope().steps.end(), is_foreign)) return refusals;
   ForEachMistake(inferred, Reach::kStandard, [&](const proto::Node& node, bool is_refused) {
     if (is_refused) refusals.insert(KeyOf(node));
   });

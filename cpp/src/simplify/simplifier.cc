@@ -4,6 +4,7 @@
 #include "simplify/loaders.h"
 #include "simplify/passes.h"
 #include "sizes/refusal.h"
+#include "writer/precautions.h"
 #include "writer/residuals.h"
 
 namespace onnx_light::core {
@@ -152,6 +153,8 @@ SimplifiedModel::SimplifiedModel(std::string_view bytes, const Settings& setting
     report_.before = CountNodes(original);
     // The result must not run slower than the original, nor lose a fusion that the original gets.
     last.keeps_residuals_apart = !DeclaresResiduals(original.scope());
+    // A node that refused one of the ranks may be gone.
+    last.keeps_output_ranks = !HasOutputOfTwoRanks(original.scope());
   };
   report_.obstacle = SimplifySkeleton(model, settings, evaluate ? with_weights : nullptr, see_original);
   InferredModel inferred(model, std::move(last));

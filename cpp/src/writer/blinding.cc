@@ -37,6 +37,13 @@ class Blinding {
   Blinding(Loader& loader, Reach reach, Precautions& precautions)
       : loader_(loader), reach_(reach), precautions_(precautions) {}
 
+  // From now on nothing is taken to be derived from the bare file, so none of its dead nodes is refused.
+  Blinding& assume_bare_file_loads() {
+    is_bare_blind_ = true;
+    return *this;
+  }
+  bool refuses_dead_node() const { return refuses_dead_node_; }
+
   // Returns false if the bare file is refused too. It may load all the same, in a loader of less reach.
   bool run(const Transfers& transfers, std::vector<Value> shown) {
     bare_ = std::move(shown);
@@ -50,9 +57,10 @@ class Blinding {
     bool loads = true;
     for (const Transfer* next : transfers) {
       const Transfer& transfer = *next;
-      const Derivation& before = usual.emplace_back(loader_.derive(transfer, bare_, reach_));
+      const Derivation& before = usual.emplace_back(derive_bare(transfer));
+      refuses_dead_node_ |= before.is_refused && transfer.is_dead;
       std::optional<Derivation> gained;
-      if (!gains_nothing(transfer)) gained = loader_.derive(transfer, sights_, reach_);
+      if (is_bare_blind_ || !gains_nothing(transfer)) gained = loader_.derive(transfer, sights_, reach_);
       const Derivation& now = gained ? *gained : before;
       is_worse.push_back(IsWorse(now, before));
       loads &= !before.is_refused && std::count(before.reaches.begin(), before.reaches.end(), true) == 0;
@@ -88,6 +96,12 @@ class Blinding {
       }
     }
     return false;
+  }
+
+  Derivation derive_bare(const Transfer& transfer) {
+    if (!is_bare_blind_) return loader_.derive(transfer, bare_, reach_);
+    return {std::vector<Value>(transfer.results.size()), false,
+            std::vector<bool>(transfer.quirks.size(), true)};
   }
 
   bool gains_nothing(const Transfer& transfer) const {
@@ -185,6 +199,8 @@ class Blinding {
   std::vector<Value> sights_;
   // Whether its sight has been cut down, so that its producer must derive no more.
   std::vector<bool> is_capped_;
+  bool is_bare_blind_ = false;
+  bool refuses_dead_node_ = false;
 };
 
 }  // namespace
@@ -192,10 +208,18 @@ class Blinding {
 void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautions) {
   Loader loader(main, workspace);
   const Transfers at_stake = AtStake(loader);
+  bool is_always_refused = false;
   for (const Reach reach :
        {Reach::kFusing, Reach::kFolding, Reach::kPropagating, Reach::kStored, Reach::kStandard}) {
-    if (Blinding(loader, reach, precautions).run(at_stake, loader.given())) break;
+    Blinding blinding(loader, reach, precautions);
+    const bool loads = blinding.run(at_stake, loader.given());
+    // The checker is no evidence that onnxruntime loads the file.
+    if (reach != Reach::kStandard) is_always_refused = blinding.refuses_dead_node();
+    if (loads) break;
   }
+  // People annotate models that load, so it is our model of onnxruntime that knows too much.
+  if (is_always_refused)
+    Blinding(loader, Reach::kFusing, precautions).assume_bare_file_loads().run(at_stake, loader.given());
   if (std::vector<Value> shown = loader.given_with_defaults(); !shown.empty())
     Blinding(loader, Reach::kStandard, precautions).run(at_stake, std::move(shown));
 }

@@ -32,9 +32,9 @@ bool VariesInRank(const Scope& scope, const Slot* slot) {
 
 class Finder {
  public:
-  Finder(const Scope& main, Workspace& workspace) : arena_(workspace.arena()) {
+  Finder(const Scope& main, const Settings& settings, Workspace& workspace) : arena_(workspace.arena()) {
     if (MayMisleadLoader(main, workspace)) BlindLoader(main, workspace, found);
-    guard_outputs(main);
+    guard_outputs(main, settings.keeps_output_ranks);
     main.for_each_instance([&](const Scope& scope) {
       if (const Step* call = scope.parent ? scope.call() : nullptr) {
         if (call->op->op_type == "Loop") guard_loop(scope);
@@ -61,7 +61,7 @@ class Finder {
   }
 
   // The checker wants a rank on each input and output of a model, so a file that has them all keeps them.
-  void guard_outputs(const Scope& main) {
+  void guard_outputs(const Scope& main, bool keeps_all) {
     std::vector<const Slot*> unranked;
     for (const proto::ValueInfo& output : main.graph->outputs) {
       const Slot* slot = main.find(output.name);
@@ -74,7 +74,8 @@ class Finder {
     for (const Span<proto::ValueInfo> infos : {main.graph->inputs, main.graph->outputs}) {
       if (unranked.empty() || !std::all_of(infos.begin(), infos.end(), is_whole)) return;
     }
-    for (const Slot* slot : unranked) found[slot].keeps_declared_rank = !VariesInRank(main, slot);
+    for (const Slot* slot : unranked)
+      found[slot].keeps_declared_rank = keeps_all || !VariesInRank(main, slot);
   }
 
   // onnxruntime gives the counter and the first condition the ranks that the body declares. Without a
@@ -142,8 +143,16 @@ class Finder {
 
 }  // namespace
 
+bool HasOutputOfTwoRanks(const Scope& main) {
+  return std::any_of(
+      main.graph->outputs.begin(), main.graph->outputs.end(), [&](const proto::ValueInfo& output) {
+        const Slot* slot = main.find(output.name);
+        return slot && slot->value.is_tensor() && !slot->value.has_rank() && VariesInRank(main, slot);
+      });
+}
+
 Precautions FindPrecautions(const Scope& main, const Settings& settings, Workspace& workspace) {
-  Precautions found = Finder(main, workspace).found;
+  Precautions found = Finder(main, settings, workspace).found;
   for (const Residual& residual :
        settings.keeps_residuals_apart ? FindResiduals(main) : std::vector<Residual>()) {
     if (residual.branch->is_output) continue;

@@ -29,6 +29,9 @@ struct Precaution {
 
 using Precautions = std::unordered_map<const Slot*, Precaution>;
 
+// Whether some output of the model has no rank that could be true.
+bool HasOutputOfTwoRanks(const Scope& main);
+
 Precautions FindPrecautions(const Scope& main, const Settings& settings, Workspace& workspace);
 
 }  // namespace onnx_light::core

@@ -72,6 +72,11 @@ void DisputedRank(Subject& node) {
 void Pool(Subject& node) {
   DisputedSizes(node);
   const OpContext& op = node.op;
+  // With SAME padding it finds a window in an empty axis.
+  for (int64_t axis = 2; op.text("auto_pad", "").substr(0, 4) == "SAME" && axis < node.input(0).rank();
+       ++axis) {
+    if (node.input(0).dim(axis) == 0) node.miscounted(axis);
+  }
   if (op.opset() >= 22 || op.integer("ceil_mode", 0) == 0) return;
   const Ints kernel = op.ints("kernel_shape");
   const auto entry = [&](const char* name, int64_t index, int64_t fallback) {
@@ -183,7 +188,7 @@ void Stft(Subject& node) {
 void Dft(Subject& node) {
   const Value& x = node.input(0);
   if (node.op.integer("onesided") != 0 && x.dim(-1) == (node.op.integer("inverse") != 0 ? 1 : 2))
-    node.refused(0, x.rank() - 1);
+    node.refused(0, x.rank() - 1).ignores_sizes = true;
 }
 
 // onnxruntime does not look at the other dims of an empty operand.
