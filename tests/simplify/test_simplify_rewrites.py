@@ -221,3 +221,17 @@ def test_no_branch_comes_to_read_a_pair_of_casts_that_onnxruntime_removes():
     body = """w = Cast<to=11>(x) n = Cast<to=1>(w) s = Shape(n) r = Reshape(n, s)
         y = If(c) <then_branch = a () => (p) { p = Neg(r) }, else_branch = b () => (q) { q = Abs(r) }>"""
     simplified(graph("float[A] x, bool c", body))
+
+
+@pytest.mark.parametrize(("name", "number"), [("uint32", 12), ("int32", 6)])
+def test_a_hash_of_a_size_wraps_around(name, number):
+    text = f"""(float[A] x) => (y) <{name}[1] prime = {{2000000011}}> {{
+        s = Shape(x) n = Cast<to={number}>(s) h = Mul(n, prime) y = Cast<to=7>(h) }}"""
+    simplified(text, [{"A": 1}, {"A": 3}])
+
+
+@pytest.mark.filterwarnings("ignore::onnx_light.onnx_optim.simplify.NotSimplifiedWarning")
+def test_a_target_with_a_zero_is_not_left_with_one_computed_entry():
+    body = """s = Shape(x) a = Gather(s, one) b = Gather(s, two)
+        t = Concat<axis=0>(zero, b, a) y = Reshape(x, t)"""
+    simplified(graph("float[A,2,B] x", body), [{"A": 0, "B": 4}, {"A": 2, "B": 3}])

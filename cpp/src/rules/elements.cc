@@ -58,7 +58,12 @@ Dim PowerOfTwo(Dim exponent, DType dtype) {
 Dim Elements::fitted(Dim integer) const {
   if (dtype_ == DType::kInt64 || dtype_ == DType::kBool || !integer.is_known()) return integer;
   const Interval range = RangeOf(dtype_);
-  // Sizes are taken to fit 32 bits.
+  // Sizes are taken to fit 32 bits, but so large a multiple of one, as in a hash, wraps around at once.
+  constexpr int64_t kLargestFactor = 1 << 24;
+  for (const auto& [factor, atom] : range.hi <= UINT32_MAX ? TermsOf(integer) : Span<Term>()) {
+    const Interval own = Bounds(atom->dim(), facts_) * factor;
+    if (std::abs(factor) > kLargestFactor && !own.within({-range.hi - 1, range.hi})) return Dim::Unknown();
+  }
   const bool fits = range.hi < INT32_MAX
                         ? ProveAtMost(integer, range.hi, facts_)
                         : integer.constant() <= range.hi && integer.constant() >= -range.hi - 1;

@@ -85,7 +85,11 @@ bool Holds(DType wide, DType narrow) {
 Edit SkipIdleNode(const Node& node) {
   if (!node.is_plain || (MayBeHalfSize(node.result()) && !node.is("Identity"))) return {};
   const int64_t index = PassedOperand(node);
-  return index >= 0 && node.input(index) ? Edit::Result(node.input(index)) : Edit();
+  if (index < 0 || !node.input(index)) return {};
+  // It may refuse one of two ranks, and the checker needs an output to have one.
+  const bool settles_rank =
+      !node.is("Identity") && node.output().is_output && !node.operand(index).has_rank();
+  return settles_rank ? Edit() : Edit::Result(node.input(index));
 }
 
 Edit DropEmptyOperands(const Node& node) {

@@ -268,11 +268,10 @@ void Expand(Subject& node) {
   if (empties) node.refused();
 }
 
-bool HasStoredZero(const Subject& joiner) {
-  for (int64_t i = 0; i < joiner.step.node->inputs.size(); ++i) {
-    if (joiner.is_constant(i) && joiner.input(i).contents().contains(0)) return true;
-  }
-  return false;
+bool HasOneComputedPiece(const Subject& joiner) {
+  int64_t computed = 0;
+  for (int64_t i = 0; i < joiner.step.node->inputs.size(); ++i) computed += !joiner.is_constant(i);
+  return computed == 1;
 }
 
 // onnxruntime puts -1 for the one computed entry of a target, which fails beside a 0 that copies an empty
@@ -293,7 +292,8 @@ void Reshape(Subject& node) {
     if (target[axis] != 0 || ProveAtMost(1, copied, node.input(0).facts)) continue;
     Quirk& quirk = node.refused(1, 0);
     quirk.ignores_sizes = true;
-    quirk.needs_folding = !HasStoredZero({OwnerOf(node.scope, *joiner->first_output), *joiner, node.op});
+    quirk.needs_folding =
+        !HasOneComputedPiece({OwnerOf(node.scope, *joiner->first_output), *joiner, node.op});
     return;
   }
 }
