@@ -84,7 +84,7 @@ struct Codec {
     if constexpr (kIsVarint<T>) {
       value = static_cast<T>(field.integer());
     } else if constexpr (std::is_floating_point_v<T>) {
-      value = Load<T>(field.bytes().data());
+      value = core::Load<T>(field.bytes().data());
     } else if constexpr (std::is_same_v<T, std::string>) {
       value = field.bytes();
     } else {

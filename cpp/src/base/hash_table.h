@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "base/memory.h"
@@ -28,19 +27,12 @@ inline uint64_t HashMix(uint64_t hash, const void* pointer) {
   return HashMix(hash, reinterpret_cast<uintptr_t>(pointer));
 }
 
-template <class Word>
-uint64_t WordAt(std::string_view text, size_t at) {
-  Word word;
-  std::memcpy(&word, text.data() + at, sizeof word);
-  return word;
-}
-
 // Like `==`, without a call, for the short texts that are compared at every node.
 inline bool SameText(std::string_view a, std::string_view b) {
   const size_t size = a.size();
   if (size != b.size()) return false;
   const auto differs = [&](auto word, size_t at) {
-    return WordAt<decltype(word)>(a, at) ^ WordAt<decltype(word)>(b, at);
+    return Load<decltype(word)>(a.data() + at) ^ Load<decltype(word)>(b.data() + at);
   };
   if (size >= 8) {
     uint64_t difference = differs(uint64_t{}, size - 8);
@@ -52,7 +44,7 @@ inline bool SameText(std::string_view a, std::string_view b) {
 }
 
 inline uint64_t HashText(std::string_view text) {
-  const auto load = [&](auto word, size_t at) { return WordAt<decltype(word)>(text, at); };
+  const auto load = [&](auto word, size_t at) { return uint64_t{Load<decltype(word)>(text.data() + at)}; };
   const size_t size = text.size();
   uint64_t hash = size * 0xD6E8FEB86659FD93ULL;
   if (size >= 8) {

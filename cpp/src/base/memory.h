@@ -4,6 +4,7 @@
 // itself, so such blocks ask for huge pages.
 
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -39,6 +40,14 @@ struct BlockDeleter {
 // Bytes that are not initialised.
 using Block = std::unique_ptr<char[], BlockDeleter>;
 inline Block NewBlock(size_t bytes) { return {static_cast<char*>(AllocateBlock(bytes)), {bytes}}; }
+
+// The little-endian number at `bytes`. Big-endian hosts are refused when the project is configured.
+template <class Number>
+Number Load(const char* bytes) {
+  Number number;
+  std::memcpy(&number, bytes, sizeof number);
+  return number;
+}
 
 inline void Prefetch([[maybe_unused]] const void* address) {
 #ifdef __GNUC__

@@ -90,7 +90,7 @@ void SplicedModel::add_message(uint32_t number, Write write) {
   pieces_.emplace_back();
   write();
   char* header = headers_.allocate<char>(2 * Writer::kLongestVarint);
-  const char* end = Writer::Encode(size_ - start, Writer::Encode(BytesTag(number), header));
+  const char* end = Writer::EncodeHeader(number, size_ - start, header);
   pieces_[place] = {header, static_cast<size_t>(end - header)};
   size_ += pieces_[place].size();
 }

@@ -27,14 +27,6 @@ bool IsLfsPointer(std::string_view file);
 // Throws InvalidModel, with advice, for the files that are often mistaken for models.
 void RefuseLookalikes(std::string_view file);
 
-// The little-endian number at `bytes`. Big-endian hosts are refused when the project is configured.
-template <class Number>
-Number Load(const char* bytes) {
-  Number number;
-  std::memcpy(&number, bytes, sizeof number);
-  return number;
-}
-
 // Whether these 8 bytes are four fields with this one-byte tag, each a number below 128.
 inline bool AreFourSmall(const char* bytes, uint32_t tag) {
   return (Load<uint64_t>(bytes) & 0x80FF80FF80FF80FFULL) == tag * 0x0001000100010001ULL;
@@ -179,7 +171,7 @@ class Writer {
   // The tag and length of a field whose payload follows.
   void header(uint32_t number, size_t size) {
     reserve(2 * kLongestVarint);
-    size_ = static_cast<size_t>(Encode(size, Encode(BytesTag(number), data_.get() + size_)) - data_.get());
+    size_ = static_cast<size_t>(EncodeHeader(number, size, data_.get() + size_) - data_.get());
   }
   void bytes_field(uint32_t number, std::string_view bytes) {
     header(number, bytes.size());
@@ -200,6 +192,9 @@ class Writer {
     for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
     *out++ = static_cast<char>(value);
     return out;
+  }
+  static char* EncodeHeader(uint32_t number, size_t size, char* out) {
+    return Encode(size, Encode(BytesTag(number), out));
   }
   // A nested message, whose fields `write` adds.
   template <class Write>

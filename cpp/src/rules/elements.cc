@@ -61,8 +61,8 @@ Dim Elements::fitted(Dim integer) const {
   // Sizes are taken to fit 32 bits, but so large a multiple of one, as in a hash, wraps around at once.
   constexpr int64_t kLargestFactor = 1 << 24;
   for (const auto& [factor, atom] : range.hi <= UINT32_MAX ? TermsOf(integer) : Span<Term>()) {
-    const Interval own = Bounds(atom->dim(), facts_) * factor;
-    if (std::abs(factor) > kLargestFactor && !own.within({-range.hi - 1, range.hi})) return Dim::Unknown();
+    if (std::abs(factor) <= kLargestFactor) continue;
+    if (!(Bounds(atom->dim(), facts_) * factor).within({-range.hi - 1, range.hi})) return Dim::Unknown();
   }
   const bool fits = range.hi < INT32_MAX
                         ? ProveAtMost(integer, range.hi, facts_)

@@ -150,10 +150,11 @@ void Pad(OpContext& op) {
   if (!op.input(1).has_contents()) op.depends_on(op.input(1));
   if (!given) return y.set_rank(x.rank());
   Ints axes;
-  for (const int64_t axis : *given) {
+  for (const int64_t stated : *given) {
+    const int64_t axis = op.axis(stated, x.rank());
     // The standard leaves a repeated axis undefined, and onnxruntime runs it.
-    if (axes.contains(op.axis(axis, x.rank()))) return y.set_rank(x.rank());
-    axes.push_back(op.axis(axis, x.rank()));
+    if (axes.contains(axis)) return y.set_rank(x.rank());
+    axes.push_back(axis);
   }
   if (!pads) pads = Dims::Filled(2 * axes.size(), Dim::Unknown());
   op.require(pads->size() == 2 * axes.size(), "there are ", pads->size(), " pads for ", axes.size(), " axes");

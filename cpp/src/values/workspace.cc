@@ -37,9 +37,7 @@ double HalfValue(uint16_t bits) {
 
 // The element that is stored in the low bytes of `bits`.
 Dim ElementOfBits(DType dtype, uint64_t bits) {
-  const auto as_float = [](uint64_t word) {
-    return proto::Load<float>(reinterpret_cast<const char*>(&word));
-  };
+  const auto as_float = [](uint64_t word) { return Load<float>(reinterpret_cast<const char*>(&word)); };
   switch (dtype) {
     case DType::kBool:
       return bits != 0;
@@ -58,7 +56,7 @@ Dim ElementOfBits(DType dtype, uint64_t bits) {
     case DType::kFloat:
       return RealElement(as_float(bits));
     case DType::kDouble:
-      return RealElement(proto::Load<double>(reinterpret_cast<const char*>(&bits)));
+      return RealElement(Load<double>(reinterpret_cast<const char*>(&bits)));
     default:
       return static_cast<int64_t>(bits);
   }
@@ -75,10 +73,10 @@ bool ReadElements(const proto::Tensor& tensor, std::string_view raw, Dim* out, i
   if (const size_t size = ElementSize(dtype); !raw.empty()) {
     if (raw.size() != size * static_cast<size_t>(count)) return false;
     for (const char* at = raw.data(); at != raw.data() + raw.size(); at += size) {
-      if (size == 8) add(proto::Load<uint64_t>(at));
-      if (size == 4) add(proto::Load<uint32_t>(at));
-      if (size == 2) add(proto::Load<uint16_t>(at));
-      if (size == 1) add(proto::Load<uint8_t>(at));
+      if (size == 8) add(Load<uint64_t>(at));
+      if (size == 4) add(Load<uint32_t>(at));
+      if (size == 2) add(Load<uint16_t>(at));
+      if (size == 1) add(Load<uint8_t>(at));
     }
   } else if (dtype == DType::kFloat) {
     proto::ForEachFixed<uint32_t>(tensor.bytes, field::kFloatData, add);

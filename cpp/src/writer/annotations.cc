@@ -53,8 +53,8 @@ void WriteEntry(proto::Writer& out, std::string_view name, std::string_view type
   using proto::Writer;
   out.fill(name.size() + type_field.size() + 3 * Writer::kLongestVarint, [&](char* at) {
     const size_t size = 1 + Writer::VarintSize(name.size()) + name.size() + type_field.size();
-    at = Writer::Encode(size, Writer::Encode(proto::BytesTag(proto::graph_field::kValueInfo), at));
-    at = Writer::Encode(name.size(), Writer::Encode(proto::BytesTag(proto::value_info_field::kName), at));
+    at = Writer::EncodeHeader(proto::graph_field::kValueInfo, size, at);
+    at = Writer::EncodeHeader(proto::value_info_field::kName, name.size(), at);
     at += name.copy(at, name.size());
     return at + type_field.copy(at, type_field.size());
   });

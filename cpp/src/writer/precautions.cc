@@ -44,6 +44,7 @@ class Finder {
         if (step.op->domain == kMlDomain && step.op->op_type == "Normalizer") guard_normalizer(scope, step);
       }
     });
+    if (settings.keeps_residuals_apart) guard_residuals(main);
   }
 
   Precautions found;
@@ -125,6 +126,14 @@ class Finder {
     }
   }
 
+  void guard_residuals(const Scope& main) {
+    for (const Residual& residual : FindResiduals(main)) {
+      if (residual.branch->is_output) continue;
+      int32_t& spelling = found[residual.branch].spelling;
+      spelling = std::max(spelling, 1);
+    }
+  }
+
   void respell(const Scope& scope, const Slot& slot) {
     // An output of the model has a buffer of its own.
     if (slot.is_output && !scope.caller) return;
@@ -152,14 +161,7 @@ bool HasOutputOfTwoRanks(const Scope& main) {
 }
 
 Precautions FindPrecautions(const Scope& main, const Settings& settings, Workspace& workspace) {
-  Precautions found = Finder(main, settings, workspace).found;
-  for (const Residual& residual :
-       settings.keeps_residuals_apart ? FindResiduals(main) : std::vector<Residual>()) {
-    if (residual.branch->is_output) continue;
-    int32_t& spelling = found[residual.branch].spelling;
-    spelling = std::max(spelling, 1);
-  }
-  return found;
+  return Finder(main, settings, workspace).found;
 }
 
 }  // namespace onnx_light::core

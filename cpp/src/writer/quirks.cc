@@ -68,13 +68,15 @@ void DisputedRank(Subject& node) {
     node.refused().is_deferred = true;
 }
 
+bool PadsToSame(const OpContext& op) { return op.text("auto_pad", "").substr(0, 4) == "SAME"; }
+
 // Before opset 22 it counts a last window that starts in the padding, which runtimes drop.
 void Pool(Subject& node) {
   DisputedSizes(node);
   const OpContext& op = node.op;
   // With SAME padding it finds a window in an empty axis.
-  for (int64_t axis = 2; op.text("auto_pad", "").substr(0, 4) == "SAME" && axis < node.input(0).rank();
-       ++axis) {
+  const int64_t rank = PadsToSame(op) ? node.input(0).rank() : 0;
+  for (int64_t axis = 2; axis < rank; ++axis) {
     if (node.input(0).dim(axis) == 0) node.miscounted(axis);
   }
   if (op.opset() >= 22 || op.integer("ceil_mode", 0) == 0) return;
@@ -103,7 +105,7 @@ void ConvTranspose(Subject& node) {
     if (node.input(0).dim(i + 2).is_int() && stated[i] < node.input(0).dim(i + 2).constant())
       node.found.emplace_back(Quirk{0, i + 2, i + 1}).ends_shape = true;
   }
-  if (node.op.text("auto_pad", "").substr(0, 4) != "SAME" || node.op.has("output_shape")) return;
+  if (!PadsToSame(node.op) || node.op.has("output_shape")) return;
   const Ints extra = node.op.ints("output_padding");
   for (int64_t i = 0; i < extra.size(); ++i) {
     if (extra[i] != 0 && node.input(0).dim(i + 2).is_int()) node.miscounted(i + 2);
