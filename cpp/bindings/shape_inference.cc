@@ -5,6 +5,7 @@
 #include "inference/inferred_model.h"
 #include "ir_types.h"
 #include "proto/changes.h"
+#include "weight_guess.h"
 
 namespace onnx_light::bindings {
 namespace {
@@ -86,6 +87,7 @@ py::tuple AllChanges(InferredModel& inferred) {
 }  // namespace
 
 void BindShapeInference(py::module_ module) {
+  module.def("seems_heavy", SeemsHeavy);
   module.def("infer_bytes", Annotated);
   module.def("infer_changes", [](const py::bytes& model, core::Settings settings) {
     return AllChanges(*WithPatches(model, std::move(settings)));

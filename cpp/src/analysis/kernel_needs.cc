@@ -9,7 +9,7 @@ namespace {
 using Kind = Requirement::Kind;
 
 struct Kernel {
-  const Slot* operand(int64_t index) const { return scope.operand(step, index); }
+  const Slot* operand(int64_t index) const { return step.operand(index); }
   const Value& input(int64_t index) const { return operand(index) ? operand(index)->value : kUnknownValue; }
   const Value& output() const { return step.outputs()[0].value; }
   // Blank if the node lacks it.

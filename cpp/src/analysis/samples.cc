@@ -59,12 +59,12 @@ Dims Search(const Scope* scope, const Slot* slot, int& steps_left) {
   const Step* step = Producer(scope, *slot);
   if (!step) return {};
   const std::string_view op_type = step->op->op_type;
-  const Slot* first = scope->operand(*step, 0);
+  const Slot* first = step->operand(0);
   if (KeepsElements(op_type)) return Search(scope, first, steps_left);
   Dims found;
   if (op_type == "Concat") {
     for (int64_t i = 0; i < step->node->inputs.size() && steps_left > 0; ++i) {
-      const Slot* part = scope->operand(*step, i);
+      const Slot* part = step->operand(i);
       if (!part || part->value.rank() != value.rank()) continue;
       bool is_there = true;
       for (int64_t axis = 0; axis < value.rank(); ++axis)
@@ -72,7 +72,7 @@ Dims Search(const Scope* scope, const Slot* slot, int& steps_left) {
       if (is_there && value.has_rank()) found.append(Search(scope, part, steps_left));
     }
   }
-  const Slot* second = scope->operand(*step, 1);
+  const Slot* second = step->operand(1);
   if ((op_type == "Add" || op_type == "Sub") && first && second &&
       MeetInAllPairs(first->value, second->value)) {
     const Dims others = Search(scope, second, steps_left);
@@ -105,7 +105,7 @@ std::vector<Dims> ColumnSamplesOf(const Scope& scope, const Slot* slot) {
   const Step* step = Producer(owner, *slot);
   if (!step || step->op->op_type != "Concat" || step->node->inputs.size() != depth.constant()) return {};
   for (int64_t i = 0; i < depth.constant(); ++i) {
-    const Slot* part = owner->operand(*step, i);
+    const Slot* part = step->operand(i);
     if (!part || part->value.dim(-1) != 1) return {};
     columns[static_cast<size_t>(i)] = SamplesOf(*owner, part);
   }

@@ -16,7 +16,7 @@ void Arena::add_block(size_t bytes) {
 #endif
   require_room(size);
   next_ = blocks_.emplace_back(NewBlock(size)).get();
-  left_ = size;
+  end_ = next_ + size;
   held_ += size;
 }
 

@@ -22,8 +22,7 @@ class Arena {
   T* allocate(int64_t count) {
     static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlignment);
     const size_t bytes = (sizeof(T[1]) * static_cast<size_t>(count) + kAlignment - 1) & ~(kAlignment - 1);
-    if (bytes >= left_) add_block(bytes);
-    left_ -= bytes;
+    if (bytes >= left()) add_block(bytes);
     return reinterpret_cast<T*>(std::exchange(next_, next_ + bytes));
   }
   template <class T>
@@ -41,7 +40,7 @@ class Arena {
     return {data, text.copy(data, text.size())};
   }
 
-  size_t bytes_used() const { return held_ - left_; }
+  size_t bytes_used() const { return held_ - left(); }
   // Past it, allocations throw InvalidModel.
   void set_limit(size_t bytes) { limit_ = bytes; }
   // Holds memory that lives elsewhere to the same limit.
@@ -52,12 +51,13 @@ class Arena {
  private:
   static constexpr size_t kAlignment = 8;
 
-  void add_block(size_t bytes);
+  size_t left() const { return static_cast<size_t>(end_ - next_); }
+  [[gnu::cold]] void add_block(size_t bytes);
   [[noreturn]] void refuse() const;
 
   std::vector<Block> blocks_;
   char* next_ = nullptr;
-  size_t left_ = 0;
+  char* end_ = nullptr;
   size_t held_ = 0;
   size_t limit_ = SIZE_MAX;
 };

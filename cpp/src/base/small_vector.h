@@ -49,16 +49,21 @@ class SmallVector {
   void clear() { size_ = 0; }
   void pop_back() { --size_; }
   void push_back(T item) {
-    reserve(size_ + 1);
-    data_[size_++] = item;
+    const int64_t size = size_;
+    reserve(size + 1);
+    data_[size] = item;
+    size_ = size + 1;
   }
   void append(Span<T> items) {
-    reserve(size_ + items.size());
-    for (const T& item : items) data_[size_++] = item;
+    const int64_t size = size_;
+    reserve(size + items.size());
+    T* next = data_ + size;
+    for (const T& item : items) *next++ = item;
+    size_ = size + items.size();
   }
   void resize(int64_t count, T item = T()) {
     reserve(count);
-    while (size_ < count) data_[size_++] = item;
+    for (int64_t i = size_; i < count; ++i) data_[i] = item;
     size_ = std::max<int64_t>(count, 0);
   }
   void insert(int64_t index, T item) {
@@ -73,9 +78,10 @@ class SmallVector {
 
  private:
   void reserve(int64_t count) {
-    if (count > capacity_) grow(std::max(count, 2 * capacity_));
+    if (count > capacity_) grow(count);
   }
-  void grow(int64_t capacity) {
+  [[gnu::cold, gnu::noinline]] void grow(int64_t count) {
+    const int64_t capacity = std::max(count, 2 * capacity_);
     T* data = static_cast<T*>(::operator new(sizeof(T[1]) * static_cast<size_t>(capacity)));
     std::copy(begin(), end(), data);
     release();

@@ -45,7 +45,7 @@ class Trace {
     const Step* step = graph.producer(*slot);
     for (int64_t i = 0; !step && graph.caller && !graph.parent && i < graph.graph->inputs.size(); ++i) {
       if (graph.graph->inputs[i].name == slot->name)
-        return from(*graph.caller, graph.caller->operand(*graph.call(), i), seen, is_joined);
+        return from(*graph.caller, graph.call()->operand(i), seen, is_joined);
     }
     if (!step) return std::nullopt;
     const int64_t index = slot - step->first_output;
@@ -61,7 +61,7 @@ class Trace {
     // Of an attention's outputs, all but the first are its caches, in the order of their inputs.
     int64_t skipped = step->node->op_type == "Concat" || !joins ? 0 : index - 1;
     for (int64_t i = 0; skipped >= 0 && i < (joins ? step->node->inputs.size() : Moves(*step)); ++i) {
-      const Slot* operand = graph.operand(*step, i);
+      const Slot* operand = step->operand(i);
       if (joins && (!operand || operand->value.rank() != slot->value.rank())) continue;
       const std::optional<Cache> found = from(graph, operand, seen, is_joined || joins);
       if (found && skipped-- == 0) return found;

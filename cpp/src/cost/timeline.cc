@@ -70,7 +70,7 @@ class Scheduler {
         continue;
       if (graph.parent || !graph.caller) {
         allocate(graph, *input, now(), now());
-      } else if (const Slot* argument = graph.caller->operand(*graph.call(), i)) {
+      } else if (const Slot* argument = graph.call()->operand(i)) {
         held_[input] = held(*graph.caller, *argument);
       }
     }
@@ -106,7 +106,7 @@ class Scheduler {
     Moment moment{&graph, &step};
     moment.alive.is_bound = !is_sure_;
     for (int64_t i = 0; i < step.node->inputs.size(); ++i) {
-      const Slot* operand = graph.operand(step, i);
+      const Slot* operand = step.operand(i);
       if (!operand) continue;
       const Held input = held(graph, *operand);
       moment.read += input.bytes;
@@ -118,7 +118,7 @@ class Scheduler {
     for (int64_t i = 0; i < step.outputs().size() && !step.node->is_constant(); ++i) {
       const Slot& output = step.outputs()[i];
       if (output.name.empty()) continue;
-      if (const Slot* source = inlined ? nests[0].result(i) : i == 0 ? viewed(graph, step) : nullptr) {
+      if (const Slot* source = inlined ? nests[0].result(i) : i == 0 ? viewed(step) : nullptr) {
         Held same = held(graph, *source);
         keep(same.buffer, now());
         moment.written += (held_[&output] = same).bytes;
@@ -131,8 +131,8 @@ class Scheduler {
     timeline_.moments.push_back(moment);
   }
 
-  const Slot* viewed(const Scope& graph, const Step& step) const {
-    return reuses_ && step.op->cost == Cost::kView ? graph.operand(step, 0) : nullptr;
+  const Slot* viewed(const Step& step) const {
+    return reuses_ && step.op->cost == Cost::kView ? step.operand(0) : nullptr;
   }
 
   // An input that ends at a node which works in place ends just before it.
@@ -142,7 +142,7 @@ class Scheduler {
       const Step& step = *moment.step;
       for (int64_t i = 0;
            step.op->cost == Cost::kInPlace && step.first_output && i < step.node->inputs.size(); ++i) {
-        const Slot* operand = moment.graph->operand(step, i);
+        const Slot* operand = step.operand(i);
         const auto found = held_.find(operand);
         if (found == held_.end() || found->second.buffer == kStored) continue;
         Buffer& input = buffer(found->second.buffer);

@@ -45,7 +45,7 @@ void Weights::add(const Scope& graph) {
     if (const Slot* slot = graph.find_here(tensor.name)) add(*slot, tensor.bytes, value);
   }
   for (int64_t i = 0; graph.caller && !graph.parent && i < graph.graph->inputs.size(); ++i) {
-    const auto argument = by_slot_.find(graph.caller->operand(*graph.call(), i));
+    const auto argument = by_slot_.find(graph.call()->operand(i));
     if (argument != by_slot_.end())
       by_slot_.emplace(graph.find_here(graph.graph->inputs[i].name), argument->second);
   }
@@ -57,13 +57,13 @@ void Weights::add(const Scope& graph) {
     for (const proto::Attribute& table :
          node.domain == kMlDomain ? node.attributes : Span<proto::Attribute>())
       reads_.emplace(&step, &stored_.try_emplace(table.bytes.data(), Stored{WeightOf(table)}).first->second);
-    if (!step.op->function) add_reads(graph, step);
+    if (!step.op->function) add_reads(step);
   }
 }
 
-void Weights::add_reads(const Scope& graph, const Step& step) {
+void Weights::add_reads(const Step& step) {
   for (int64_t i = 0; i < step.node->inputs.size(); ++i) {
-    const Slot* operand = graph.operand(step, i);
+    const Slot* operand = step.operand(i);
     const auto found = operand ? by_slot_.find(operand) : by_slot_.end();
     if (found == by_slot_.end()) continue;
     Stored& stored = *found->second;

@@ -35,7 +35,7 @@ class Weights {
 
   void add(const Scope& graph);
   void add(const Slot& slot, std::string_view bytes, const Value& value);
-  void add_reads(const Scope& graph, const Step& step);
+  void add_reads(const Step& step);
 
   // By their place in the file, which all calls of a function share.
   std::unordered_map<const char*, Stored> stored_;

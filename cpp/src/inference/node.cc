@@ -63,39 +63,33 @@ class Walker::NodeRun final : GraphRunner {
         node_(node),
         scope_(scope),
         step_(scope.steps[static_cast<size_t>(index)]),
-        index_(index) {}
+        index_(index),
+        facts_(scope.facts) {}
 
   // Returns false, and adds to `waits_for`, if it is given and some input is not inferred yet.
-  bool gather_inputs(std::vector<int32_t>* waits_for) {
+  [[gnu::always_inline]] bool gather_inputs(std::vector<int32_t>* waits_for) {
     const size_t waiting = waits_for ? waits_for->size() : 0;
-    facts_ = scope_.facts;
+    const bool is_wide = node_.inputs.size() > Scope::kLookAhead && scope_.is_large();
+    const Slot** operand = walker_.workspace_.arena().allocate<const Slot*>(node_.inputs.size());
+    step_.first_operand = operand;
     for (const std::string_view& name : node_.inputs) {
-      if (scope_.is_large() && node_.inputs.end() - &name > Scope::kLookAhead)
+      if (is_wide && node_.inputs.end() - &name > Scope::kLookAhead)
         scope_.expect((&name)[Scope::kLookAhead]);
-      const Slot* slot = name.empty() ? nullptr : scope_.find(name);
+      const Slot* slot = scope_.find(name);
       if (slot && slot->state == Slot::kReady && !slot->is_defined_twice) {
         inputs_.push_back(&slot->value);
         facts_ = Union(facts_, slot->value.facts);
         if (slot->value.origin >= 0) inherit(*slot);
-      } else if (name.empty() || (slot && slot->state == Slot::kOmitted)) {
-        inputs_.push_back(nullptr);
-      } else if (waits_for && slot && slot->state == Slot::kPending && slot == scope_.find_here(name)) {
-        waits_for->push_back(slot->producer);
       } else {
-        inputs_.push_back(&kUnknownValue);
-        if (!slot || !slot->is_defined_twice) missing_ = name;
+        slot = add_absent_input(name, slot, waits_for);
       }
+      *operand++ = slot;
     }
-    if (!waits_for) return true;
-    if (!node_.has_graph) return waits_for->size() == waiting;
-    proto::ForEachInnerName(node_, [&](std::string_view name) {
-      const Slot* slot = scope_.find_here(name);
-      if (slot && slot->state == Slot::kPending) waits_for->push_back(slot->producer);
-    });
-    return waits_for->size() == waiting;
+    if (waits_for && node_.has_graph) wait_for_inner_names(*waits_for);
+    return !waits_for || waits_for->size() == waiting;
   }
 
-  void run() {
+  [[gnu::always_inline]] void run() {
     Workspace& workspace = walker_.workspace_;
     const Operator& op = scope_.frame.operators->find(node_, workspace.arena());
     Slot* slots = step_.first_output;
@@ -105,11 +99,7 @@ class Walker::NodeRun final : GraphRunner {
     scope_.order.push_back(index_);
     SmallVector<Value*> outputs;
     for (int64_t i = 0; i < node_.outputs.size(); ++i) outputs.push_back(&slots[i].value);
-    if (!missing_.empty()) fail(Text("input '", missing_, "' is not defined, or depends on this node"));
-    if (facts_ == kImpossible) {
-      fail("its inputs need sizes that contradict each other");
-      facts_ = nullptr;
-    }
+    if (!missing_.empty() || facts_ == kImpossible) fail_for_inputs();
     const size_t requirement_count = workspace.requirements.size();
     try {
       apply(op, outputs);
@@ -117,18 +107,51 @@ class Walker::NodeRun final : GraphRunner {
       throw;
     } catch (const InferenceError& error) {
       fail(error.what());
+      is_plain_ = false;
       workspace.requirements.resize(requirement_count);
       for (Value* value : outputs) *value = value->is_tensor() ? Value::Tensor(value->dtype()) : Value();
     }
     if (workspace.requirements.size() > requirement_count) keep_needs(requirement_count);
-    if (walker_.settings_.check_type && op.schema) {
-      const std::string error = FindTypeError(*op.schema, inputs_, outputs);
-      if (!error.empty()) throw TypeError(Text(DescribeNode(node_, inputs_), ": ", error));
-    }
+    if (walker_.settings_.check_type && op.schema) check_types(*op.schema, outputs);
     for (int64_t i = 0; i < outputs.size(); ++i) settle(slots[i]);
   }
 
  private:
+  // Returns the slot, unless the input is omitted.
+  [[gnu::noinline]] const Slot* add_absent_input(std::string_view name, const Slot* slot,
+                                                 std::vector<int32_t>* waits_for) {
+    if (name.empty() || (slot && slot->state == Slot::kOmitted)) {
+      inputs_.push_back(nullptr);
+      return nullptr;
+    }
+    if (waits_for && slot && slot->state == Slot::kPending && slot == scope_.find_here(name)) {
+      waits_for->push_back(slot->producer);
+    } else {
+      inputs_.push_back(&kUnknownValue);
+      if (!slot || !slot->is_defined_twice) missing_ = name;
+    }
+    return slot;
+  }
+
+  [[gnu::noinline]] void wait_for_inner_names(std::vector<int32_t>& waits_for) const {
+    proto::ForEachInnerName(node_, [&](std::string_view name) {
+      const Slot* slot = scope_.find_here(name);
+      if (slot && slot->state == Slot::kPending) waits_for.push_back(slot->producer);
+    });
+  }
+
+  [[gnu::cold]] void fail_for_inputs() {
+    if (!missing_.empty()) fail(Text("input '", missing_, "' is not defined, or depends on this node"));
+    if (facts_ != kImpossible) return;
+    fail("its inputs need sizes that contradict each other");
+    facts_ = nullptr;
+  }
+
+  [[gnu::noinline]] void check_types(const Schema& schema, Span<Value*> outputs) const {
+    const std::string error = FindTypeError(schema, inputs_, outputs);
+    if (!error.empty()) throw TypeError(Text(DescribeNode(node_, inputs_), ": ", error));
+  }
+
   // A missing rank explains more than missing contents do, and a default that is a weight explains nothing.
   void inherit(const Slot& input) {
     const bool lacks_rank = !input.value.has_rank();
@@ -141,7 +164,7 @@ class Walker::NodeRun final : GraphRunner {
     inherits_rank_ = lacks_rank;
   }
 
-  void keep_needs(size_t first) {
+  [[gnu::noinline]] void keep_needs(size_t first) {
     std::vector<Requirement>& stated = walker_.workspace_.requirements;
     for (size_t i = first; i < stated.size(); ++i) scope_.needs.push_back({stated[i], index_});
     if (scope_.frame.function) walker_.instance_bytes_ += (stated.size() - first) * sizeof(Need);
@@ -158,7 +181,7 @@ class Walker::NodeRun final : GraphRunner {
     return instance;
   }
 
-  void apply(const Operator& op, Span<Value*> outputs) {
+  [[gnu::always_inline]] void apply(const Operator& op, Span<Value*> outputs) {
     if (op.function) return call(op, outputs);
     if (op.schema && !HasUsualArity(*op.schema, node_)) CheckArity(*op.schema, node_);
     const OpContext::Call call{node_, op.schema, op.opset, inputs_, outputs, facts_};
@@ -171,13 +194,14 @@ class Walker::NodeRun final : GraphRunner {
       cause_ = Cause::kNoRule;
       return;
     }
-    for (Value* value : outputs) Tighten(context, *value);
+    is_plain_ = true;
+    for (Value* value : outputs) is_plain_ &= Tighten(context, *value);
     facts_ = context.facts();
     step_.tallies = context.tallies();
     if (cause_ != Cause::kError) cause_ = context.cause();
   }
 
-  void call(const Operator& op, Span<Value*> outputs) {
+  [[gnu::noinline]] void call(const Operator& op, Span<Value*> outputs) {
     const proto::Function& function = *op.function;
     if (inputs_.size() > function.body.inputs.size() || outputs.size() > function.body.outputs.size()) {
       throw InferenceError("has more inputs or outputs than its function");
@@ -196,13 +220,18 @@ class Walker::NodeRun final : GraphRunner {
 
   void settle(Slot& slot) {
     slot.state = Slot::kReady;
+    slot.value.facts = facts_;
+    const bool is_usual = is_plain_ && !slot.declared && !slot.name.empty() && !slot.is_defined_twice;
+    if (!is_usual || !CloseIfKnown(walker_.workspace_, slot.value)) settle_with_origins(slot);
+  }
+
+  [[gnu::noinline]] void settle_with_origins(Slot& slot) {
     Value& value = slot.value;
     if (slot.name.empty() || slot.is_defined_twice) {
       value = Value();
       if (slot.is_defined_twice) fail(Text("'", slot.name, "' is defined more than once"));
       return;
     }
-    value.facts = facts_;
     const Place place{{cause_, &node_, slot.name, problem_},
                       value.origin >= 0 ? value.origin : blamed_input()};
     // Items may differ in rank, and what a body declares of them describes one trip at best.
@@ -233,7 +262,7 @@ class Walker::NodeRun final : GraphRunner {
   bool sizes_are_fed() const {
     bool is_fed = false;
     for (int64_t i = 0; i < inputs_.size(); ++i) {
-      const Slot* slot = IsSizeOperand(node_, i) ? scope_.operand(step_, i) : nullptr;
+      const Slot* slot = IsSizeOperand(node_, i) ? step_.operand(i) : nullptr;
       if (!slot || (slot->value.has_contents() && !HasOpenContents(slot->value))) continue;
       if (slot->source != Slot::kFed) return false;
       is_fed = true;
@@ -253,7 +282,7 @@ class Walker::NodeRun final : GraphRunner {
 
   int32_t blamed_input() const { return cause_ == Cause::kNoRule ? -1 : inherited_; }
 
-  void fail(std::string_view problem) {
+  [[gnu::cold]] void fail(std::string_view problem) {
     cause_ = Cause::kError;
     step_.is_bad = true;
     problem_ = walker_.workspace_.arena().copy(problem);
@@ -291,18 +320,20 @@ class Walker::NodeRun final : GraphRunner {
   Scope& scope_;
   Step& step_;
   int32_t index_;
+  const Facts* facts_;
   SmallVector<const Value*> inputs_;
-  const Facts* facts_ = nullptr;
   std::string_view missing_;
   std::string_view problem_;
   int32_t inherited_ = -1;
   Cause cause_ = Cause::kNoFormula;
+  // What Tighten has said of all outputs.
+  bool is_plain_ = false;
   bool inherits_rank_ = false;
   bool is_revisiting_ = false;
 };
 
-bool Walker::try_step(Scope& scope, int32_t index, std::vector<int32_t>* waits_for) {
-  const proto::Node& node = *scope.steps[static_cast<size_t>(index)].node;
+// The node with the attributes of this call, once it is paid for.
+const proto::Node& Walker::bind(const proto::Node& node, const Scope& scope) {
   const proto::Node* bound = &node;
   if (node.has_reference && scope.frame.function) {
     const int64_t candidates = scope.frame.arguments.size() + scope.frame.function->defaults.size();
@@ -314,7 +345,13 @@ bool Walker::try_step(Scope& scope, int32_t index, std::vector<int32_t>* waits_f
   }
   // Their names are gone through, even if the subgraphs are then not visited.
   if (node.has_graph && scope.is_inner()) spend(scope, WorkOfInnerNames(*bound));
-  NodeRun run(*this, *bound, scope, index);
+  return *bound;
+}
+
+bool Walker::try_step(Scope& scope, int32_t index, std::vector<int32_t>* waits_for) {
+  if (++nodes_since_poll_ == 0 && settings_.poll) settings_.poll();
+  const proto::Node& node = *scope.steps[static_cast<size_t>(index)].node;
+  NodeRun run(*this, node.has_reference || node.has_graph ? bind(node, scope) : node, scope, index);
   if (!run.gather_inputs(waits_for)) return false;
   run.run();
   return true;
@@ -322,7 +359,7 @@ bool Walker::try_step(Scope& scope, int32_t index, std::vector<int32_t>* waits_f
 
 void Walker::infer_node(const proto::Node& node, Scope& scope, Slot* outputs) {
   for (int64_t i = 0; i < node.outputs.size(); ++i) outputs[i].value = Value();
-  scope.steps.push_back({&node, nullptr, outputs});
+  scope.steps.emplace_back(node, outputs);
   try_step(scope, static_cast<int32_t>(scope.steps.size() - 1), nullptr);
 }
 

@@ -86,7 +86,7 @@ int64_t OperatorTable::version_of(std::string_view domain) const {
   return kInt64Max;
 }
 
-const Operator& OperatorTable::add(const proto::Node& node, uint64_t hash, Arena& arena) {
+Operator OperatorTable::resolve(const proto::Node& node) {
   Operator op{node.domain, node.op_type, node.overload, version_of(node.domain)};
   const Settings& settings = library_.settings();
   const Registry& registry = settings.registry ? *settings.registry : Registry::Builtin();
@@ -103,7 +103,19 @@ const Operator& OperatorTable::add(const proto::Node& node, uint64_t hash, Arena
     UserRule rule = settings.find_missing_rule({op.domain, op.op_type, op.opset, settings.check_type});
     if (rule) op.user_rule = library_.keep(std::move(rule));
   }
-  return *seen_.find_or_add(hash, [](const Operator&) { return false; }, [&] { return arena.make(op); });
+  return op;
+}
+
+const Operator& OperatorTable::find_or_add(const proto::Node& node, Arena& arena) {
+  const bool is_standard = node.domain.empty() && node.overload.empty();
+  uint64_t hash = HashText(node.op_type);
+  if (!is_standard) hash = HashMix(hash, HashText(node.domain), HashText(node.overload));
+  const auto matches = [&](const Operator& op) {
+    return op.op_type == node.op_type && op.domain == node.domain && op.overload == node.overload;
+  };
+  return *(is_standard ? standard_ : others_).find_or_add(hash, matches, [&] {
+    return arena.make(resolve(node));
+  });
 }
 
 void CheckVersions(Span<proto::Opset> opsets) {

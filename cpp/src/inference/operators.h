@@ -58,24 +58,24 @@ class OperatorTable {
   OperatorTable(FunctionLibrary& library, Span<proto::Opset> opsets, Span<proto::Opset> outer = {})
       : library_(library), opsets_(opsets), outer_(outer) {}
 
-  const Operator& find(const proto::Node& node, Arena& arena) {
-    uint64_t hash = HashText(node.op_type);
-    if (!node.domain.empty()) hash = HashMix(hash, HashText(node.domain));
-    if (!node.overload.empty()) hash = HashMix(hash + 1, HashText(node.overload));
-    const Operator* known = seen_.find(hash, [&](const Operator& op) {
-      return SameText(op.op_type, node.op_type) && op.domain == node.domain && op.overload == node.overload;
-    });
-    return known ? *known : add(node, hash, arena);
+  [[gnu::always_inline]] const Operator& find(const proto::Node& node, Arena& arena) {
+    if (!node.domain.empty() || !node.overload.empty()) return find_or_add(node, arena);
+    const Operator* known = standard_.find(
+        HashText(node.op_type), [&](const Operator& op) { return SameText(op.op_type, node.op_type); });
+    return known ? *known : find_or_add(node, arena);
   }
 
  private:
-  const Operator& add(const proto::Node& node, uint64_t hash, Arena& arena);
+  const Operator& find_or_add(const proto::Node& node, Arena& arena);
+  Operator resolve(const proto::Node& node);
   int64_t version_of(std::string_view domain) const;
 
   FunctionLibrary& library_;
   Span<proto::Opset> opsets_;
   Span<proto::Opset> outer_;
-  HashTable<const Operator> seen_;
+  // Those of the default domain without an overload, and the rest.
+  HashTable<const Operator> standard_;
+  HashTable<const Operator> others_;
 };
 
 // Throws InvalidModel for too many imports, and InferenceError for a version that is out of range.

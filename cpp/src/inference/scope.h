@@ -18,6 +18,8 @@ struct Slot {
     kDefaulted,  // the same, with an initializer that callers may replace
   };
 
+  explicit Slot(std::string_view name = {}) : name(name) {}
+
   std::string_view name;
   Value value;
   // What the file says of it: the graph output if it is one, or else its value_info entry.
@@ -34,9 +36,13 @@ struct Slot {
 
 // A node of a graph, as it was inferred.
 struct Step {
-  const proto::Node* node = nullptr;  // inside a function, with the attributes of this call
+  Step(const proto::Node& node, Slot* first_output) : node(&node), first_output(first_output) {}
+
+  const proto::Node* node;  // inside a function, with the attributes of this call
   const Operator* op = nullptr;
-  Slot* first_output = nullptr;
+  Slot* first_output;
+  // Null for an input that is omitted or not defined.
+  const Slot* const* first_operand = nullptr;
   const Tally* tallies = nullptr;
   // Its place in Scope::inner.
   int32_t first_inner = 0;
@@ -44,6 +50,9 @@ struct Step {
   bool is_bad = false;
 
   Span<Slot> outputs() const { return {first_output, node->outputs.size()}; }
+  const Slot* operand(int64_t index) const {
+    return index < node->inputs.size() ? first_operand[index] : nullptr;
+  }
 };
 
 // What a step needs in order to run.
@@ -65,34 +74,34 @@ class Scope {
  public:
   Scope(const Frame& frame, Scope* parent, const Facts* facts) : frame(frame), parent(parent), facts(facts) {}
 
-  // The next `count` slots are contiguous.
+  // Makes room for all the slots that will be added.
   void reserve(int64_t count) {
-    chunks_.emplace_back().reserve(static_cast<size_t>(count));
-    by_name_.reserve(size_ + static_cast<size_t>(count));
-    is_large_ |= count > 16384;
+    slots_ = NewBlock(static_cast<size_t>(count) * sizeof(Slot));
+    capacity_ = count;
+    by_name_.reserve(static_cast<size_t>(count));
   }
 
   // If the name is taken, lookups keep finding the earlier slot, and both are marked.
-  Slot& add(std::string_view name) {
-    if (chunks_.empty() || chunks_.back().size() == chunks_.back().capacity()) {
-      reserve(static_cast<int64_t>(size_) + 8);
-    }
-    Slot& slot = chunks_.back().emplace_back();
-    slot.name = name;
-    ++size_;
+  [[gnu::always_inline]] Slot& add(std::string_view name) { return add(name, HashText(name)); }
+  [[gnu::always_inline]] Slot& add(std::string_view name, uint64_t hash) {
+    assert(size_ < capacity_);
+    Slot& slot = *new (first_slot() + size_++) Slot(name);
     if (name.empty()) return slot;
-    Slot* first = by_name_.find_or_add(HashText(name), Named{name}, [&] { return &slot; });
+    Slot* first = by_name_.find_or_add(hash, Named{name}, [&] { return &slot; });
     if (first != &slot) has_duplicates_ = first->is_defined_twice = slot.is_defined_twice = true;
     return slot;
   }
 
+  Slot* next_slot() { return first_slot() + size_; }
+
   // In a large scope, call `expect` some names ahead of adding or finding `name`.
-  bool is_large() const { return is_large_; }
+  bool is_large() const { return capacity_ > 16384; }
   void expect(std::string_view name) const { by_name_.prefetch(HashText(name)); }
   static constexpr int64_t kLookAhead = 8;
 
-  Slot* find_here(std::string_view name) const { return by_name_.find(HashText(name), Named{name}); }
-  Slot* find(std::string_view name) const {
+  Slot* find_here(std::string_view name) const { return find_here(name, HashText(name)); }
+  Slot* find_here(std::string_view name, uint64_t hash) const { return by_name_.find(hash, Named{name}); }
+  [[gnu::always_inline]] Slot* find(std::string_view name) const {
     const uint64_t hash = HashText(name);
     for (const Scope* scope = this; scope; scope = scope->parent) {
       if (Slot* slot = scope->by_name_.find(hash, Named{name})) return slot;
@@ -106,17 +115,11 @@ class Scope {
   // In the order in which they were added.
   template <class Use>
   void for_each(Use use) const {
-    for (const LargeVector<Slot>& chunk : chunks_) std::for_each(chunk.begin(), chunk.end(), use);
+    for (const Slot& slot : Span<Slot>(first_slot(), size_)) use(slot);
   }
 
   bool has_duplicates() const { return has_duplicates_; }
 
-  // Null for an input that is omitted or not defined.
-  const Slot* operand(const Step& step, int64_t index) const {
-    const std::string_view name = index < step.node->inputs.size() ? step.node->inputs[index] : "";
-    const Slot* slot = name.empty() ? nullptr : find(name);
-    return slot && slot->state != Slot::kOmitted ? slot : nullptr;
-  }
   const Step* producer(const Slot& slot) const {
     return slot.producer < 0 ? nullptr : &steps[static_cast<size_t>(slot.producer)];
   }
@@ -166,13 +169,15 @@ class Scope {
  private:
   struct Named {
     std::string_view name;
-    bool operator()(const Slot& slot) const { return SameText(slot.name, name); }
+    [[gnu::always_inline]] bool operator()(const Slot& slot) const { return SameText(slot.name, name); }
   };
 
-  std::vector<LargeVector<Slot>> chunks_;
+  Slot* first_slot() const { return reinterpret_cast<Slot*>(slots_.get()); }
+
+  Block slots_;
+  int64_t size_ = 0;
+  int64_t capacity_ = 0;
   HashTable<Slot> by_name_;
-  size_t size_ = 0;
-  bool is_large_ = false;
   bool has_duplicates_ = false;
 };
 

@@ -108,7 +108,7 @@ NodeOutcome Session::infer(const proto::Node& node, Span<Operand> operands, Span
     if (!scope.find_here(operand.name)) scope.add(operand.name).value = operand.value;
   }
   SmallVector<Slot, 4> slots;
-  for (const std::string_view name : node.outputs) slots.push_back({name, {}});
+  for (const std::string_view name : node.outputs) slots.push_back(Slot(name));
   walker_.infer_node(node, scope, slots.begin());
 
   NodeOutcome outcome;

@@ -98,30 +98,47 @@ void NameElements(Workspace& workspace, Value& value, const Place& place) {
   value.adopt_contents(workspace.arena().copy(contents.span()));
 }
 
+// Whether it has a formula only of symbols with names, if any, and is not unknown.
+bool IsPlain(Dim dim) { return dim.is_formula() ? !IsInvolved(dim) : dim != Dim::Unknown(); }
+
+bool MayBeNegative(Dim dim) { return dim.constant() < 0 || (dim.is_formula() && dim.poly()->bounds.lo < 0); }
+
+[[gnu::noinline]] bool TightenShape(OpContext& op, Value& value) {
+  for (const Dim dim : value.shape()) {
+    if (MayBeNegative(dim)) op.require_at_most(0, dim, "an output dimension");
+  }
+  value.adopt_shape(Simplified(op, value.shape()));
+  return std::none_of(value.shape().begin(), value.shape().end(), IsOpen);
+}
+
+[[gnu::noinline]] bool TightenContents(OpContext& op, Value& value) {
+  bool has_formula = value.has_progression();
+  bool is_plain = true;
+  for (const Dim element : value.contents()) {
+    has_formula |= element.is_formula();
+    is_plain &= IsPlain(element);
+  }
+  if (has_formula && !value.measured) value.measured = MeasuredByInputs(op);
+  if (!is_plain && !IsFloat(value.dtype())) value.adopt_contents(Simplified(op, value.contents()));
+  return is_plain;
+}
+
 }  // namespace
 
-void Tighten(OpContext& op, Value& value) {
+bool Tighten(OpContext& op, Value& value) {
   if (!value.is_data_free && op.cause() != Cause::kData && op.has_data_free_inputs()) {
     value.is_data_free = true;
     // Then what is lost of its elements is lost to a missing formula, or to an input that is too long.
     for (int64_t i = 0; value.is_blank() && i < op.input_count(); ++i) op.depends_on(op.input(i));
   }
-  bool is_involved = false;
+  bool is_closed = true;
   for (const Dim dim : value.shape()) {
-    if (dim.constant() < 0 || (dim.is_formula() && dim.poly()->bounds.lo < 0))
-      op.require_at_most(0, dim, "an output dimension");
-    is_involved |= IsInvolved(dim);
+    if (dim.is_known() && !MayBeNegative(dim) && !IsInvolved(dim)) continue;
+    is_closed = TightenShape(op, value);
+    break;
   }
-  if (is_involved) value.adopt_shape(Simplified(op, value.shape()));
-
-  bool has_formula = value.has_progression();
-  is_involved = false;
-  for (const Dim element : value.contents()) {
-    has_formula |= element.is_formula();
-    is_involved |= IsInvolved(element);
-  }
-  if (has_formula && !value.measured) value.measured = MeasuredByInputs(op);
-  if (is_involved && !IsFloat(value.dtype())) value.adopt_contents(Simplified(op, value.contents()));
+  if (value.has_contents() || value.has_progression()) is_closed &= TightenContents(op, value);
+  return is_closed;
 }
 
 void Close(Workspace& workspace, Value& value, const Place& place) {
@@ -139,7 +156,7 @@ void Close(Workspace& workspace, Value& value, const Place& place) {
   const bool lacks_elements = value.is_blank() || value.contents().contains(Dim::Unknown());
   if (lacks_elements && (IsIndexType(value.dtype()) || value.dtype() == DType::kBool))
     NameElements(workspace, value, place);
-  if (value.is_blank()) value.set_mask({++workspace.last_mask_id, value.dtype() == DType::kBool});
+  GiveMask(workspace, value);
 }
 
 }  // namespace onnx_light::core

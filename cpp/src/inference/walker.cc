@@ -2,6 +2,8 @@
 
 #include "inference/walker.h"
 
+#include <unordered_set>
+
 #include "inference/budget.h"
 #include "onnx_light/errors.h"
 
@@ -30,7 +32,9 @@ class Level {
   int& depth_;
 };
 
-int64_t SlotCount(const proto::Graph& graph) { return graph.inputs.size() + graph.initializers.size(); }
+int64_t SlotCount(const proto::Graph& graph) {
+  return graph.inputs.size() + graph.initializers.size() + graph.node_output_count;
+}
 
 const proto::Node& NodeAhead(const proto::Graph& graph, int64_t index) {
   return graph.nodes[std::min(index + Scope::kLookAhead, graph.nodes.size() - 1)];
@@ -40,9 +44,9 @@ void Expect(const Scope& scope, Span<std::string_view> names) {
   for (const std::string_view name : names) scope.expect(name);
 }
 
-size_t BytesOfInstance(const proto::Graph& graph, int64_t output_count) {
+size_t BytesOfInstance(const proto::Graph& graph) {
   // Its table has a few places for each value.
-  const auto slots = static_cast<size_t>(SlotCount(graph) + output_count + 8);
+  const auto slots = static_cast<size_t>(SlotCount(graph) + 8);
   return sizeof(Scope) + slots * (sizeof(Slot) + 48) + static_cast<size_t>(graph.nodes.size()) * sizeof(Step);
 }
 
@@ -117,12 +121,13 @@ void Walker::add_initializers(Scope& scope, bool trusts_defaults) {
     const bool is_followed = IsIndexType(stored.dtype()) || IsWideFloat(stored.dtype());
     if (is_malformed || (stored.rank() == 0 && is_followed && !tensor.is_external && !stored.has_contents()))
       scope.errors.push_back(Text("initializer '", tensor.name, "' lacks its element type or its data"));
-    Slot* input = scope.graph->inputs.empty() ? nullptr : scope.find_here(tensor.name);
+    const uint64_t hash = HashText(tensor.name);
+    Slot* input = scope.find_here(tensor.name, hash);
     if (input && input->source != Slot::kStored) {
       add_default(scope, *input, stored, trusts_defaults);
       continue;
     }
-    Slot& slot = scope.add(tensor.name);
+    Slot& slot = scope.add(tensor.name, hash);
     slot.value = stored;
     slot.source = Slot::kStored;
   }
@@ -211,7 +216,7 @@ GraphOutcome Walker::infer_call(const proto::Function& function, OperatorTable& 
 // Each node of the body has only the facts of its own inputs, as if it stood in the caller's graph.
 GraphOutcome Walker::infer_body(Scope& scope, Span<const Value*> inputs) {
   const proto::Graph& body = *scope.graph;
-  scope.reserve(body.inputs.size());
+  scope.reserve(SlotCount(body));
   for (int64_t i = 0; i < body.inputs.size(); ++i) {
     Slot& slot = scope.add(body.inputs[i].name);
     if (i < inputs.size() && inputs[i]) {
@@ -262,46 +267,56 @@ void Walker::merge_constants(Scope& scope) {
   }
 }
 
-void Walker::infer_nodes(Scope& scope) {
+void Walker::add_steps(Scope& scope) {
   const proto::Graph& graph = *scope.graph;
-  const Level level(depth_);
-  int64_t output_count = 0;
-  for (const proto::Node& node : graph.nodes) output_count += node.outputs.size();
-  if (scope.frame.function) instance_bytes_ += BytesOfInstance(graph, output_count);
-  if (scope.is_inner()) spend(scope, WorkOf(graph));
-  scope.reserve(output_count);
   scope.steps.reserve(static_cast<size_t>(graph.nodes.size()));
   scope.order.reserve(static_cast<size_t>(graph.nodes.size()));
-  for (int32_t index = 0; index < graph.nodes.size(); ++index) {
-    if (scope.is_large()) Expect(scope, NodeAhead(graph, index).outputs.first(1));
-    Step& step = scope.steps.emplace_back();
-    step.node = &graph.nodes[index];
-    for (const std::string_view name : step.node->outputs) {
+  const bool is_large = scope.is_large();
+  scope.node_outputs = {scope.next_slot(), graph.node_output_count};
+  int32_t index = 0;
+  for (const proto::Node& node : graph.nodes) {
+    if (is_large) Expect(scope, NodeAhead(graph, index).outputs.first(1));
+    scope.steps.emplace_back(node, scope.next_slot());
+    for (const std::string_view name : node.outputs) {
       Slot& slot = scope.add(name);
       slot.producer = index;
       slot.state = Slot::kPending;
-      if (!step.first_output) step.first_output = &slot;
-      if (scope.node_outputs.empty()) scope.node_outputs = {&slot, output_count};
     }
+    ++index;
   }
+}
+
+// A node that comes before the producers of its inputs waits on a stack until they are done.
+void Walker::infer_with_producers(Scope& scope, int32_t first) {
+  std::unordered_set<int32_t> have_waited;
+  for (std::vector<int32_t> stack{first}; !stack.empty();) {
+    const int32_t index = stack.back();
+    stack.pop_back();
+    if (scope.steps[static_cast<size_t>(index)].op) continue;
+    const size_t height = stack.size();
+    // The second time round, an input that is still missing is part of a cycle.
+    if (try_step(scope, index, have_waited.count(index) != 0 ? nullptr : &stack)) continue;
+    have_waited.insert(index);
+    stack.insert(stack.begin() + static_cast<std::ptrdiff_t>(height), index);
+  }
+}
+
+void Walker::infer_nodes(Scope& scope) {
+  const proto::Graph& graph = *scope.graph;
+  const Level level(depth_);
+  if (scope.frame.function) instance_bytes_ += BytesOfInstance(graph);
+  if (scope.is_inner()) spend(scope, WorkOf(graph));
+  add_steps(scope);
   AttachDeclarations(graph, scope);
   if (scope.has_duplicates()) merge_constants(scope);
 
-  // A node that comes before the producers of its inputs waits on a stack until they are done.
-  std::vector<bool> has_waited(scope.steps.size());
-  std::vector<int32_t> stack;
-  for (int32_t next = 0; next < graph.nodes.size() || !stack.empty();) {
-    const int32_t index = stack.empty() ? next++ : stack.back();
-    if (!stack.empty()) stack.pop_back();
-    const auto place = static_cast<size_t>(index);
-    if (scope.steps[place].op) continue;
-    if (++nodes_since_poll_ == 0 && settings_.poll) settings_.poll();
-    if (scope.is_large()) Expect(scope, NodeAhead(graph, index).inputs.first(2));
-    const size_t height = stack.size();
-    // The second time round, an input that is still missing is part of a cycle.
-    if (try_step(scope, index, has_waited[place] ? nullptr : &stack)) continue;
-    has_waited[place] = true;
-    stack.insert(stack.begin() + static_cast<std::ptrdiff_t>(height), index);
+  const bool is_large = scope.is_large();
+  std::vector<int32_t> producers;
+  for (int32_t index = 0; index < graph.nodes.size(); ++index) {
+    if (is_large) Expect(scope, NodeAhead(graph, index).inputs.first(2));
+    if (scope.steps[static_cast<size_t>(index)].op || try_step(scope, index, &producers)) continue;
+    producers.clear();
+    infer_with_producers(scope, index);
   }
 }
 

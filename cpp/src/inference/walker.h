@@ -54,8 +54,11 @@ class Walker {
   void add_default(Scope& scope, Slot& input, const Value& stored, bool is_trusted);
   // Throws InvalidModel once subgraphs and functions have used up the allowance.
   void spend(const Scope& scope, int64_t work);
+  void add_steps(Scope& scope);
   void infer_nodes(Scope& scope);
+  void infer_with_producers(Scope& scope, int32_t first);
   void merge_constants(Scope& scope);
+  const proto::Node& bind(const proto::Node& node, const Scope& scope);
   bool try_step(Scope& scope, int32_t index, std::vector<int32_t>* waits_for);
   GraphOutcome outcome(Scope& scope);
 

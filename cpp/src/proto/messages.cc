@@ -27,9 +27,9 @@ class List {
 // How often each length-delimited field with a low number occurs.
 struct FieldCounts {
   explicit FieldCounts(std::string_view message) {
-    for (Reader field(message); field.next();) {
-      if (field.tag() < BytesTag(kNumbers - 1) && (field.tag() & 7) == 2) ++of[field.tag() >> 3];
-    }
+    ForEachField<BytesTag(1)>(message, [&](auto tag, const Reader& /*field*/) {
+      if (tag < BytesTag(kNumbers - 1) && (tag & 7) == 2) ++of[tag >> 3];
+    });
   }
   static constexpr uint32_t kNumbers = 32;
   int64_t of[kNumbers] = {};
@@ -57,14 +57,29 @@ ValueInfo ParseValueInfo(std::string_view bytes, Arena& arena) {
           MergedField(bytes, value_info_field::kType, arena)};
 }
 
+int64_t OutputCount(Span<Node> nodes) {
+  int64_t count = 0;
+  for (const Node& node : nodes) count += node.outputs.size();
+  return count;
+}
+
 constexpr uint32_t kLastAttributeType = 14;
 
-// The field that has the string or message of such an attribute; 0 for other types.
-uint32_t PayloadField(AttributeType type) {
+// The field that has the value of such an attribute; 0 for the lists of messages.
+uint32_t ValueField(AttributeType type) {
   if (type == AttributeType::kSparseTensor) return attribute_field::kSparseTensor;
   if (type == AttributeType::kTypeProto) return attribute_field::kTypeProto;
-  return type >= AttributeType::kString && type <= AttributeType::kGraph ? static_cast<uint32_t>(type) + 1
-                                                                         : 0;
+  return type >= AttributeType::kFloat && type <= AttributeType::kStrings ? static_cast<uint32_t>(type) + 1
+                                                                          : 0;
+}
+
+// The string or the message of an attribute that has other fields too.
+std::string_view OwnPayload(const Attribute& attribute, Arena& arena) {
+  const AttributeType type = attribute.type;
+  if (type == AttributeType::kString) return LastString(attribute.bytes, attribute_field::kString);
+  const bool is_message = type == AttributeType::kTensor || type == AttributeType::kGraph ||
+                          type == AttributeType::kSparseTensor || type == AttributeType::kTypeProto;
+  return is_message ? MergedField(attribute.bytes, ValueField(type), arena) : std::string_view();
 }
 
 // The type of an attribute that has this field. Files older than IR 2 do not state it.
@@ -105,71 +120,50 @@ std::string_view ExternalEntry(const Tensor& tensor, std::string_view key) {
 
 SmallVector<int64_t> Attribute::ints() const {
   SmallVector<int64_t> items;
-  ForEachVarint(bytes, attribute_field::kInts, [&](int64_t item) { items.push_back(item); });
+  ForEachVarint(list_fields(), attribute_field::kInts, [&](int64_t item) { items.push_back(item); });
   return items;
 }
 
 SmallVector<double> Attribute::reals() const {
   SmallVector<double> items;
-  ForEachFixed<float>(bytes, attribute_field::kFloats, [&](float item) { items.push_back(item); });
+  ForEachFixed<float>(list_fields(), attribute_field::kFloats, [&](float item) { items.push_back(item); });
   return items;
 }
 
 SmallVector<std::string_view> Attribute::strings() const {
   SmallVector<std::string_view> items;
-  for (Reader field(bytes); field.next();) {
+  for (Reader field(list_fields()); field.next();) {
     if (field.tag() == BytesTag(attribute_field::kStrings)) items.push_back(field.bytes());
   }
   return items;
 }
 
 int64_t Attribute::list_size() const {
+  if (run_length > 0) return run_length;
   if (type == AttributeType::kStrings) return FieldCounts(bytes).of[attribute_field::kStrings];
-  if (type != AttributeType::kInts && type != AttributeType::kFloats) return 0;
-  const bool has_ints = type == AttributeType::kInts;
-  const uint32_t single = has_ints ? VarintTag(attribute_field::kInts) : Fixed32Tag(attribute_field::kFloats);
   int64_t size = 0;
   const auto count = [&](auto /*item*/) { ++size; };
-  for (Reader field(bytes); field.next();) {
-    if (field.tag() == single) {
-      size += 1 + field.skip_run();
-    } else if (has_ints) {
-      ForEachVarint(field.whole(), attribute_field::kInts, count);
-    } else {
-      ForEachFixed<float>(field.whole(), attribute_field::kFloats, count);
-    }
-  }
+  if (type == AttributeType::kInts) ForEachVarint(bytes, attribute_field::kInts, count);
+  if (type == AttributeType::kFloats) ForEachFixed<float>(bytes, attribute_field::kFloats, count);
   return size;
 }
 
 Tensor ParseTensor(std::string_view bytes, Arena& arena) {
+  using namespace tensor_field;
   Tensor tensor;
   tensor.bytes = bytes;
   SmallVector<int64_t> dims;
-  for (Reader field(bytes); field.next();) {
-    switch (field.tag()) {
-      case VarintTag(tensor_field::kDims):
-        dims.push_back(field.integer());
-        break;
-      case BytesTag(tensor_field::kDims):
-        ForEachVarint(field.whole(), tensor_field::kDims, [&](int64_t dim) { dims.push_back(dim); });
-        break;
-      case VarintTag(tensor_field::kDataType):
-        tensor.data_type = static_cast<int32_t>(field.integer());
-        break;
-      case BytesTag(tensor_field::kName):
-        tensor.name = field.bytes();
-        break;
-      case BytesTag(tensor_field::kRawData):
-        tensor.raw_data = field.bytes();
-        break;
-      case VarintTag(tensor_field::kDataLocation):
-        tensor.is_external = field.integer() == 1;
-        break;
-      default:
-        break;
-    }
-  }
+  const auto read = [&](auto tag, const Reader& field) {
+    if (tag == VarintTag(kDims)) dims.push_back(field.integer());
+    if (tag == BytesTag(kDims))
+      ForEachVarint(field.whole(), kDims, [&](int64_t dim) { dims.push_back(dim); });
+    if (tag == VarintTag(kDataType)) tensor.data_type = static_cast<int32_t>(field.integer());
+    if (tag == BytesTag(kName)) tensor.name = field.bytes();
+    if (tag == BytesTag(kRawData)) tensor.raw_data = field.bytes();
+    if (tag == VarintTag(kDataLocation)) tensor.is_external = field.integer() == 1;
+  };
+  ForEachField<VarintTag(kDims), VarintTag(kDataType), BytesTag(kName), BytesTag(kRawData),
+               BytesTag(kExternalData), VarintTag(kDataLocation)>(bytes, read);
   tensor.dims = arena.copy(dims.span());
   return tensor;
 }
@@ -189,59 +183,64 @@ std::pair<Tensor, Tensor> ParseSparseParts(const Tensor& sparse, Arena& arena) {
 }
 
 Attribute Parser::attribute(std::string_view bytes) {
+  using namespace attribute_field;
   Attribute attribute;
   attribute.bytes = bytes;
   std::string_view reference;
   uint32_t value_field = 0;
-  uint32_t payload_field = 0;
-  int payloads = 0;
-  for (Reader field(bytes); field.next();) {
-    switch (field.tag()) {
-      case BytesTag(attribute_field::kName):
+  int value_count = 0;
+  const auto read = [&](auto tag, Reader& field) {
+    switch (tag) {
+      case BytesTag(kName):
         attribute.name = field.bytes();
-        continue;
-      case VarintTag(attribute_field::kType):
+        return;
+      case VarintTag(kType):
         // For protobuf, a number that the enum lacks is an unknown field.
         if (static_cast<uint32_t>(field.integer()) <= kLastAttributeType)
           attribute.type = static_cast<AttributeType>(field.integer());
-        continue;
-      case BytesTag(attribute_field::kReference):
+        return;
+      case BytesTag(kReference):
         reference = field.bytes();
-        continue;
-      case VarintTag(attribute_field::kInt):
+        return;
+      case VarintTag(kInt):
         attribute.integer = field.integer();
         break;
-      case Fixed32Tag(attribute_field::kFloat):
+      case Fixed32Tag(kFloat):
         attribute.real = Load<float>(field.bytes().data());
         break;
-      case Fixed32Tag(attribute_field::kFloats):
-      case VarintTag(attribute_field::kInts):
-        field.skip_run();
+      case Fixed32Tag(kFloats):
+      case VarintTag(kInts):
+      case BytesTag(kStrings):
+        if (Load<uint8_t>(field.whole().data()) != tag) break;
+        attribute.run_length = 1 + field.skip_run(tag);
+        attribute.payload = field.whole();
         break;
-      case BytesTag(attribute_field::kString):
-      case BytesTag(attribute_field::kTensor):
-      case BytesTag(attribute_field::kGraph):
-      case BytesTag(attribute_field::kTypeProto):
-      case BytesTag(attribute_field::kSparseTensor):
+      case BytesTag(kString):
+      case BytesTag(kTensor):
+      case BytesTag(kGraph):
+      case BytesTag(kTypeProto):
+      case BytesTag(kSparseTensor):
         attribute.payload = field.bytes();
-        payload_field = field.tag() >> 3;
-        ++payloads;
         break;
       default:
         break;
     }
-    value_field = field.tag() >> 3;
-  }
+    value_field = tag >> 3;
+    ++value_count;
+  };
+  ForEachField<BytesTag(kName), VarintTag(kInt), BytesTag(kTensor), VarintTag(kInts), VarintTag(kType)>(bytes,
+                                                                                                        read);
   if (attribute.type == AttributeType::kUndefined) attribute.type = TypeOfField(value_field);
 
   // Only the field that goes with the type counts.
-  if (const uint32_t number = PayloadField(attribute.type); payloads > 1 || payload_field != number) {
-    const bool is_text = attribute.type == AttributeType::kString;
-    attribute.payload = is_text ? LastString(bytes, number) : MergedField(bytes, number, arena_);
+  if (value_count > 1 || value_field != ValueField(attribute.type)) {
+    attribute.run_length = 0;
+    attribute.payload = OwnPayload(attribute, arena_);
   }
   if (!reference.empty()) {
     attribute.is_reference = true;
     attribute.payload = reference;
+    attribute.run_length = 0;
   } else if (attribute.type == AttributeType::kGraph && attribute.payload.data()) {
     attribute.graph = graph(attribute.payload);
   }
@@ -249,54 +248,38 @@ Attribute Parser::attribute(std::string_view bytes) {
 }
 
 Node Parser::node(std::string_view bytes) {
+  using namespace node_field;
   ++node_count_;
-  SmallVector<std::string_view> inputs;
-  SmallVector<std::string_view> outputs;
-  SmallVector<std::string_view> attributes;
   std::string_view name;
   std::string_view op_type;
   std::string_view domain;
   std::string_view overload;
-  // Fields come in this order, which a chain of tests predicts better than a switch does.
-  for (Reader field(bytes); field.next();) {
-    const uint32_t tag = field.tag();
-    if (tag == BytesTag(node_field::kInput)) {
-      inputs.push_back(field.bytes());
-    } else if (tag == BytesTag(node_field::kOutput)) {
-      outputs.push_back(field.bytes());
-    } else if (tag == BytesTag(node_field::kName)) {
-      name = field.bytes();
-    } else if (tag == BytesTag(node_field::kOpType)) {
-      op_type = field.bytes();
-    } else if (tag == BytesTag(node_field::kAttribute)) {
-      attributes.push_back(field.bytes());
-    } else if (tag == BytesTag(node_field::kDomain)) {
-      domain = CanonicalDomain(field.bytes());
-    } else if (tag == BytesTag(node_field::kOverload)) {
-      overload = field.bytes();
-    }
-  }
+  SmallVector<std::string_view> inputs;
+  SmallVector<std::string_view> outputs;
+  SmallVector<std::string_view> attributes;
+  const auto read = [&](auto tag, const Reader& field) {
+    if (tag == BytesTag(kInput)) inputs.push_back(field.bytes());
+    if (tag == BytesTag(kOutput)) outputs.push_back(field.bytes());
+    if (tag == BytesTag(kName)) name = field.bytes();
+    if (tag == BytesTag(kOpType)) op_type = field.bytes();
+    if (tag == BytesTag(kAttribute)) attributes.push_back(field.bytes());
+    if (tag == BytesTag(kDomain)) domain = CanonicalDomain(field.bytes());
+    if (tag == BytesTag(kOverload)) overload = field.bytes();
+  };
+  ForEachField<BytesTag(kInput), BytesTag(kOutput), BytesTag(kName), BytesTag(kOpType), BytesTag(kAttribute)>(
+      bytes, read);
+  Node node{bytes, name, op_type, domain, overload, arena_.copy(inputs.span()), arena_.copy(outputs.span()),
+            {}};
+  if (attributes.empty()) return node;
   List<Attribute> parsed(arena_, attributes.size());
-  for (const std::string_view stored : attributes) parsed.add([&] { return attribute(stored); });
-  bool has_graph = false;
-  bool has_reference = false;
-  bool has_long_list = false;
-  for (const Attribute& item : Span<Attribute>(parsed)) {
-    has_graph |= item.graph != nullptr;
-    has_reference |= item.is_reference;
-    has_long_list |= item.is_long_list();
+  for (const std::string_view stored : attributes) {
+    const Attribute& added = parsed.add([&] { return attribute(stored); });
+    node.has_graph |= added.graph != nullptr;
+    node.has_reference |= added.is_reference;
+    node.has_long_list |= added.is_long_list();
   }
-  return {bytes,
-          name,
-          op_type,
-          domain,
-          overload,
-          arena_.copy(inputs.span()),
-          arena_.copy(outputs.span()),
-          parsed,
-          has_graph,
-          has_reference,
-          has_long_list};
+  node.attributes = parsed;
+  return node;
 }
 
 const Graph* Parser::graph(std::string_view bytes) {
@@ -314,7 +297,7 @@ const Graph* Parser::graph(std::string_view bytes) {
   List<ValueInfo> value_info(arena_, counts.of[graph_field::kValueInfo]);
   size_t plain_bytes = bytes.size();
   int64_t plain_nodes = 0;
-  for (Reader field(bytes); field.next();) {
+  const auto read = [&](auto tag, const Reader& field) {
     const auto end_plain_part = [&] {
       plain_bytes = std::min(plain_bytes, static_cast<size_t>(field.whole().data() - bytes.data()));
     };
@@ -322,7 +305,7 @@ const Graph* Parser::graph(std::string_view bytes) {
       end_plain_part();
       return ParseValueInfo(field.bytes(), arena_);
     };
-    switch (field.tag()) {
+    switch (tag) {
       case BytesTag(graph_field::kNode):
         if (const Node& added = nodes.add([&] { return node(field.bytes()); });
             added.has_graph || added.has_long_list)
@@ -347,10 +330,12 @@ const Graph* Parser::graph(std::string_view bytes) {
       default:
         break;
     }
-  }
+  };
+  ForEachField<BytesTag(graph_field::kNode), BytesTag(graph_field::kName),
+               BytesTag(graph_field::kInitializer)>(bytes, read);
   --depth_;
-  return arena_.make(
-      Graph{bytes, nodes, initializers, inputs, outputs, value_info, index, false, plain_bytes, plain_nodes});
+  return arena_.make(Graph{bytes, nodes, initializers, inputs, outputs, value_info, index, false, plain_bytes,
+                           plain_nodes, OutputCount(nodes)});
 }
 
 Function Parser::function(std::string_view bytes) {
@@ -378,7 +363,8 @@ Function Parser::function(std::string_view bytes) {
   }
   function.defaults = defaults;
   function.opsets = opsets;
-  function.body = {bytes, nodes, {}, inputs, outputs, value_info, graph_count_++, true};
+  function.body = {bytes,          nodes, {}, inputs, outputs,           value_info,
+                   graph_count_++, true,  0,  0,      OutputCount(nodes)};
   return function;
 }
 

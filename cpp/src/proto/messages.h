@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/arena.h"
+#include "base/hash_table.h"
 #include "base/small_vector.h"
 
 namespace onnx_light::core::proto {
@@ -42,9 +43,11 @@ enum class AttributeType : uint8_t {
 struct Attribute {
   std::string_view bytes;
   std::string_view name;
-  // The string, tensor, sparse tensor or type; in a reference, the name that it refers to.
+  // The string, tensor, sparse tensor or type; in a reference, the name that it refers to. Of a list, its
+  // fields if they are one run of `run_length`, as protobuf writes them.
   std::string_view payload;
   const Graph* graph = nullptr;
+  int64_t run_length = 0;
   int64_t integer = 0;
   float real = 0;
   AttributeType type = AttributeType::kUndefined;
@@ -55,15 +58,16 @@ struct Attribute {
   SmallVector<std::string_view> strings() const;
   // The length of a list of ints, floats or strings.
   int64_t list_size() const;
-  bool is_long_list() const {
-    return bytes.size() > 512 && (type == AttributeType::kFloats || type == AttributeType::kInts);
-  }
+  bool is_long_list() const { return run_length > 100 && type != AttributeType::kStrings; }
+
+ private:
+  std::string_view list_fields() const { return run_length > 0 ? payload : bytes; }
 };
 
 // Null if none has the name.
 inline const Attribute* FindAttribute(Span<Attribute> attributes, std::string_view name) {
   for (const Attribute& attribute : attributes) {
-    if (attribute.name == name) return &attribute;
+    if (SameText(attribute.name, name)) return &attribute;
   }
   return nullptr;
 }
@@ -105,6 +109,7 @@ struct Graph {
   // So many bytes at its start, with so many nodes, hold no ValueInfo, subgraph or long list.
   size_t plain_bytes = 0;
   int64_t plain_nodes = 0;
+  int64_t node_output_count = 0;
 };
 
 // Calls `use` with each of the node's own subgraphs.

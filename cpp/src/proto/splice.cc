@@ -9,19 +9,21 @@ namespace {
 // These copy a run of fields without their one-byte tags, and return the end of the copy.
 
 char* StripFloats(std::string_view run, char* to) {
-  for (const char* at = run.data(); at != run.data() + run.size(); at += 5, to += 4)
-    std::memcpy(to, at + 1, 4);
+  const char* end = run.data() + run.size();
+  for (const char* at = run.data(); at != end; at += 5, to += 4) std::memcpy(to, at + 1, 4);
   return to;
 }
 
 char* StripVarints(std::string_view run, char* to) {
   const char* end = run.data() + run.size();
   for (const char* at = run.data(); at != end;) {
-    if (end - at >= 8 && AreFourSmall(at, VarintTag(attribute_field::kInts))) {
-      for (const int place : {1, 3, 5, 7}) *to++ = at[place];
-      at += 8;
-      continue;
+    for (; end - at >= 8 && AreFourSmall(at, VarintTag(attribute_field::kInts)); at += 8, to += 4) {
+      uint64_t numbers = Load<uint64_t>(at) >> 8 & 0x00FF00FF00FF00FFULL;
+      numbers = (numbers | numbers >> 8) & 0x0000FFFF0000FFFFULL;
+      numbers |= numbers >> 16;
+      std::memcpy(to, &numbers, 4);
     }
+    if (at == end) break;
     ++at;
     do {
       *to++ = *at;
@@ -32,21 +34,14 @@ char* StripVarints(std::string_view run, char* to) {
 
 void WritePacked(Writer& out, const Attribute& list) {
   const bool has_floats = list.type == AttributeType::kFloats;
-  const uint32_t number = has_floats ? attribute_field::kFloats : attribute_field::kInts;
-  const uint32_t single = has_floats ? Fixed32Tag(number) : VarintTag(number);
-  out.reserve(list.bytes.size() + 64);
-  for (Reader field(list.bytes); field.next();) {
-    const std::string_view first = field.whole();
-    if (field.tag() != single || first[0] != static_cast<char>(single)) {
-      out.raw(first);
-      continue;
-    }
-    const auto count = static_cast<size_t>(1 + field.skip_run());
-    const std::string_view run = field.whole();
-    out.header(number, run.size() - count);
-    out.fill(run.size() - count,
-             [&](char* to) { return has_floats ? StripFloats(run, to) : StripVarints(run, to); });
-  }
+  const std::string_view run = list.payload;
+  const auto start = static_cast<size_t>(run.data() - list.bytes.data());
+  const size_t size = run.size() - static_cast<size_t>(list.run_length);
+  out.reserve(list.bytes.size() + 2 * Writer::kLongestVarint);
+  out.raw(list.bytes.substr(0, start));
+  out.header(has_floats ? attribute_field::kFloats : attribute_field::kInts, size);
+  out.fill(size, [&](char* to) { return has_floats ? StripFloats(run, to) : StripVarints(run, to); });
+  out.raw(list.bytes.substr(start + run.size()));
 }
 
 }  // namespace

@@ -54,9 +54,9 @@ constexpr auto kInnerMessages = [] {
     const uint32_t tag = field.tag();
     const Message inner = tag < kTags ? kInnerMessages[message][tag] : kOther;
     if (inner != kOther && field.bytes().size() >= shortest) return inner;
-    if (message == kAttribute &&
-        (tag == Fixed32Tag(attribute_field::kFloats) || tag == VarintTag(attribute_field::kInts)))
-      field.skip_run();
+    for (const uint32_t listed : {Fixed32Tag(attribute_field::kFloats), VarintTag(attribute_field::kInts)}) {
+      if (message == kAttribute && tag == listed) field.skip_run(listed);
+    }
   }
   return kOther;
 }

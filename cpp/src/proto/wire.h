@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <type_traits>
 
 #include "base/memory.h"
 
@@ -57,6 +58,20 @@ class Reader {
     return true;
   }
 
+  // Like next(), but only for a varint or a length-delimited field with this tag, in its shortest form.
+  [[gnu::always_inline]] bool next_is(uint32_t tag) {
+    const int size = tag < 0x80 ? 1 : 2;
+    if (end_ - at_ <= size) return false;
+    if (size == 1 ? Load<uint8_t>(at_) != tag : Load<uint16_t>(at_) != ((tag & 0x7F) | 0x80 | tag >> 7 << 8))
+      return false;
+    start_ = at_;
+    tag_ = tag;
+    at_ += size;
+    number_ = read_varint();
+    if ((tag & 7) == 2) take(number_);
+    return true;
+  }
+
   uint32_t tag() const { return tag_; }
   int64_t integer() const { return static_cast<int64_t>(number_); }
   // The payload of a field that is not a varint.
@@ -64,28 +79,25 @@ class Reader {
   // The field as it is stored, with its tag.
   std::string_view whole() const { return {start_, static_cast<size_t>(at_ - start_)}; }
 
-  // Passes over the fields that follow with this one's tag, if it is a one-byte tag of a float or a
-  // varint, and returns their number. A list that is not packed is such a run.
-  int64_t skip_run() {
-    const auto tag = static_cast<char>(tag_);
-    const char* first = at_;
-    if ((tag_ & 7) == 5) {
-      while (end_ - at_ >= 20 && ((at_[0] ^ tag) | (at_[5] ^ tag) | (at_[10] ^ tag) | (at_[15] ^ tag)) == 0)
-        at_ += 20;
-      while (end_ - at_ >= 5 && *at_ == tag) at_ += 5;
-      return (at_ - first) / 5;
-    }
+  // Passes over the fields that follow with this one-byte tag, and returns their number. A list that is not
+  // packed is such a run.
+  [[gnu::always_inline]] int64_t skip_run(uint32_t tag) {
+    const char* first = start_;
+    const char* rest = at_;
     int64_t count = 0;
-    for (; at_ != end_ && *at_ == tag; ++count) {
-      if (end_ - at_ >= 8 && AreFourSmall(at_, tag_)) {
-        at_ += 8;
-        count += 3;
-        continue;
-      }
-      ++at_;
-      read_varint();
+    if ((tag & 7) == 5) {
+      const auto byte = static_cast<char>(tag);
+      while (end_ - at_ >= 20 && at_[0] == byte && at_[5] == byte && at_[10] == byte && at_[15] == byte)
+        at_ += 20;
+      while (end_ - at_ >= 5 && *at_ == byte) at_ += 5;
+      return (at_ - rest) / 5;
     }
-    return count;
+    do {
+      for (; (tag & 7) == 0 && end_ - at_ >= 8 && AreFourSmall(at_, tag); at_ += 8) count += 4;
+      ++count;
+    } while (next_is(tag));
+    start_ = first;
+    return count - 1;
   }
 
   // For the payload of a packed field.
@@ -123,10 +135,22 @@ class Reader {
   uint32_t tag_ = 0;
 };
 
+// Calls `use` with the tag of each field and the reader. Fields that come in the order of `Usual`, as
+// protobuf writes them, are read in half the time: for those the tag is a constant.
+template <uint32_t... Usual, class Use>
+[[gnu::always_inline]] inline void ForEachField(std::string_view message, Use use) {
+  Reader field(message);
+  const auto read_all = [&](auto tag) {
+    while (field.next_is(tag)) use(tag, field);
+  };
+  (read_all(std::integral_constant<uint32_t, Usual>()), ...);
+  while (field.next()) use(field.tag(), field);
+}
+
 // Calls `use` with each item of a repeated varint field, packed or not.
 template <class Use>
 void ForEachVarint(std::string_view message, uint32_t number, Use use) {
-  for (Reader field(message); field.next();) {
+  for (Reader field(message); field.next_is(VarintTag(number)) || field.next();) {
     if (field.tag() == VarintTag(number)) use(field.integer());
     if (field.tag() != BytesTag(number)) continue;
     for (Reader packed(field.bytes()); !packed.done();) use(static_cast<int64_t>(packed.read_varint()));

@@ -8,7 +8,7 @@ namespace {
 
 using proto::AttributeType;
 
-void Constant(OpContext& op) {
+[[gnu::noinline]] void ConstantFromAnyAttribute(OpContext& op) {
   const proto::Attribute* given = nullptr;
   for (const proto::Attribute& attribute : op.node().attributes) {
     if (attribute.name.substr(0, 5) != "value" && attribute.name != "sparse_value") continue;
@@ -39,6 +39,13 @@ void Constant(OpContext& op) {
     }
   }
   if (is_int || is_float) y.set_contents(contents);
+}
+
+void Constant(OpContext& op) {
+  const Span<proto::Attribute> given = op.node().attributes;
+  if (given.size() != 1 || given[0].type != AttributeType::kTensor || given[0].name != "value")
+    return ConstantFromAnyAttribute(op);
+  op.set_output(0, ValueOfTensor(proto::ParseTensor(given[0].payload, op.arena()), op.workspace()));
 }
 
 void ConstantOfShape(OpContext& op) {

@@ -113,11 +113,29 @@ void Registry::index() {
     while (schema != schemas.end() && Name(schema->domain, schema->name) < name) ++schema;
     const Schema* first_schema = schema;
     while (schema != schemas.end() && Name(schema->domain, schema->name) == name) ++schema;
-    const Operator op{{first_entry, entry - first_entry}, {first_schema, schema - first_schema}};
-    operators_.find_or_add(
-        HashOperator(name.first, name.second), [](const Operator&) { return false; },
-        [&] { return arena_.make(op); });
+    add_operator({first_entry, entry - first_entry}, {first_schema, schema - first_schema});
   }
+}
+
+void Registry::add_operator(Span<Entry> rules, Span<Schema> schemas) {
+  Ints opsets;
+  for (const Entry& entry : rules) opsets.push_back(entry.since);
+  for (const Schema& schema : schemas) opsets.push_back(schema.since);
+  std::sort(opsets.begin(), opsets.end());
+  opsets.resize(std::unique(opsets.begin(), opsets.end()) - opsets.begin());
+  SmallVector<Version> versions;
+  for (const int64_t opset : opsets) {
+    const Entry* entry = Newest(rules, opset);
+    if (!entry) continue;
+    versions.push_back({opset, entry->user
+                                   ? Match{nullptr, nullptr, &entry->user->rule}
+                                   : Match{entry->rule, Newest(schemas, opset), nullptr, entry->cost}});
+  }
+  const Span<Version> stored = arena_.copy(versions.span());
+  const Operator op{rules[0].domain, arena_.copy(rules[0].op_type), stored};
+  operators_.find_or_add(
+      HashOperator(op.domain, op.op_type), [](const Operator&) { return false; },
+      [&] { return arena_.make(op); });
 }
 
 const Registry& Registry::Builtin() {
@@ -148,12 +166,10 @@ UserRule Registry::Register(Registration registration) {
 
 Registry::Match Registry::find(std::string_view domain, std::string_view op_type, int64_t opset) const {
   const Operator* op = operators_.find(HashOperator(domain, op_type), [&](const Operator& other) {
-    return other.rules[0].op_type == op_type && other.rules[0].domain == domain;
+    return SameText(other.op_type, op_type) && SameText(other.domain, domain);
   });
-  const Entry* entry = op ? Newest(op->rules, opset) : nullptr;
-  if (!entry) return {};
-  return entry->user ? Match{nullptr, nullptr, &entry->user->rule}
-                     : Match{entry->rule, Newest(op->schemas, opset), nullptr, entry->cost};
+  const Version* version = op ? Newest(op->versions, opset) : nullptr;
+  return version ? version->match : Match();
 }
 
 }  // namespace onnx_light::core

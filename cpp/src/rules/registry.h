@@ -85,14 +85,21 @@ class Registry {
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:
+  struct Version {
+    int64_t since;
+    Match match;
+  };
+  // It lies next to all that it points to, since it is not in the cache when a model first names it.
   struct Operator {
-    Span<Entry> rules;
-    Span<Schema> schemas;
+    std::string_view domain;
+    std::string_view op_type;
+    Span<Version> versions;
   };
 
   Registry();
   explicit Registry(Entry only);
   void index();
+  void add_operator(Span<Entry> rules, Span<Schema> schemas);
 
   std::vector<Entry> entries_;
   Arena arena_;

@@ -16,7 +16,7 @@ class Finder {
       for (const Step& step : graph->steps) {
         if (step.is_bad || !step.op->rule || step.outputs().empty() || !graph->may_run()) continue;
         if (step.op->op_type == "Slice") look_for_cut(*graph, step);
-        if (step.op->op_type == "Reshape") look_for_regrouping(*graph, step);
+        if (step.op->op_type == "Reshape") look_for_regrouping(step);
       }
     }
   }
@@ -49,8 +49,8 @@ class Finder {
 
   // x[:10], where nothing else reads the rest of x.
   void look_for_cut(const Scope& graph, const Step& step) {
-    const Slot* x = graph.operand(step, 0);
-    const Slot* starts = graph.operand(step, 1);
+    const Slot* x = step.operand(0);
+    const Slot* starts = step.operand(1);
     if (!x || (starts && !IsZeros(starts->value))) return;
     const proto::Attribute* listed = step.node->attribute("starts");
     const Ints numbers = listed ? listed->ints() : Ints();
@@ -81,8 +81,8 @@ class Finder {
   }
 
   // A target such as [-1, 10, 16], whose -1 was the batch, and now takes in what another dim differs by.
-  void look_for_regrouping(const Scope& graph, const Step& step) {
-    const Slot* x = graph.operand(step, 0);
+  void look_for_regrouping(const Step& step) {
+    const Slot* x = step.operand(0);
     const Value& y = step.outputs()[0].value;
     const Atom* batch = x ? AsSymbol(x->value.dim(0)) : nullptr;
     const Atom* quotient = LoneAtom(y.dim(0));

@@ -70,10 +70,7 @@ Dim Combine(Dim a, int64_t scale, Dim b) {
 
 }  // namespace
 
-void SumBuilder::add(int64_t coefficient, const Atom* atom) {
-  // Most terms come in order.
-  if (coefficient != 0 && terms_.size() < kUsualTerms && (terms_.empty() || terms_[-1].atom->id < atom->id))
-    return terms_.push_back({coefficient, atom});
+void SumBuilder::merge(int64_t coefficient, const Atom* atom) {
   // Terms may yet cancel, but not this many.
   if (DimTable& table = *atom->alone->table; terms_.size() > int64_t{8} * table.limits().terms) {
     table.outgrow();
@@ -113,7 +110,7 @@ Dim SumBuilder::finish() {
     // Coefficients must be safe to negate.
     if (terms_[i].coefficient == kInt64Min) return Dim::Unknown();
     Dim cancelled;
-    if (terms_[i].atom->traits.compound && CancelExactQuotient(terms_[i], cancelled)) {
+    if (terms_[i].atom->traits.exact && CancelExactQuotient(terms_[i], cancelled)) {
       terms_.erase(i);
       add(1, cancelled);
       return finish();
@@ -123,7 +120,7 @@ Dim SumBuilder::finish() {
   return terms_[0].atom->alone->table->make_sum(terms_, constant_);
 }
 
-Dim operator+(Dim a, Dim b) {
+Dim AnySum(Dim a, Dim b) {
   if (a.is_int()) std::swap(a, b);
   if (!a.is_known() || !b.is_int()) return Combine(a, 1, b);
   int64_t sum = 0;
@@ -131,13 +128,14 @@ Dim operator+(Dim a, Dim b) {
   return overflows ? Dim::Unknown() : Dim(a.poly(), sum);
 }
 
-Dim operator-(Dim a, Dim b) {
+Dim AnyDifference(Dim a, Dim b) {
   if (b.is_int() && b != kInt64Min) return a + -b.constant();
   if (b.is_int() && a.is_int() && a.constant() < 0) return a.constant() - b.constant();
+  if (a.is_formula() && a.poly() == b.poly() && AreSmall(a, b)) return a.constant() - b.constant();
   return Combine(a, -1, b);
 }
 
-Dim operator*(Dim a, Dim b) {
+Dim AnyProduct(Dim a, Dim b) {
   if (a.is_int()) std::swap(a, b);
   if (a == 0 || b == 0) return 0;
   if (!a.is_known() || !b.is_known()) return Dim::Unknown();

@@ -5,16 +5,6 @@
 namespace onnx_light::core {
 namespace {
 
-Interval AtomBounds(const Atom& atom, const Facts* facts) {
-  if (!Concern(facts, atom.traits)) return atom.bounds;
-  if (facts->stamp == 0 || atom.bounded_under != facts->stamp) {
-    const Interval own = atom.kind == AtomKind::kSymbol ? atom.bounds : BoundsFromParts(atom, facts);
-    atom.last_bounds = own & facts->range_of(atom.alone);
-    atom.bounded_under = facts->stamp;
-  }
-  return atom.last_bounds;
-}
-
 Interval QuotientBounds(Interval above, Interval below) {
   if (below.lo < 0) return {};
   // A divisor is never 0.
@@ -67,7 +57,7 @@ Interval BoundsFromParts(const Atom& atom, const Facts* facts) {
   switch (atom.kind) {
     case AtomKind::kProduct: {
       Interval product = Interval::Point(1);
-      for (const Atom* factor : atom.factors) product = product * AtomBounds(*factor, facts);
+      for (const Atom* factor : atom.factors) product = product * Bounds(factor->dim(), facts);
       return product;
     }
     case AtomKind::kFloorDiv:
@@ -92,21 +82,25 @@ Interval BoundsFromParts(const Atom& atom, const Facts* facts) {
   }
 }
 
-Interval Bounds(Dim dim, const Facts* facts) {
-  if (!dim.is_known()) return {};
-  Interval sum = Interval::Point(dim.constant());
-  if (dim.is_int()) return sum;
-  const Poly& poly = *dim.poly();
-  if (!Concern(facts, poly.traits)) return sum + poly.bounds;
-
+Interval BoundsUnder(const Poly& poly, const Facts& facts) {
   const auto bounds_of = [&](const Term& term) {
-    const Interval own = AtomBounds(*term.atom, facts);
+    const Interval own = Bounds(term.atom->dim(), &facts);
     return term.coefficient == 1 ? own : own * term.coefficient;
   };
-  Interval terms = bounds_of(poly.terms[0]);
-  for (const Term& term : poly.terms.drop_front(1)) terms = terms + bounds_of(term);
-  if (poly.terms.size() > 1) terms = terms & RangeOfSum(poly, *facts);
-  return sum + terms;
+  Interval range;
+  if (const Atom& atom = *poly.terms[0].atom; atom.alone == &poly) {
+    range = (atom.kind == AtomKind::kSymbol ? atom.bounds : BoundsFromParts(atom, &facts)) &
+            facts.range_of(&poly);
+  } else {
+    range = bounds_of(poly.terms[0]);
+    for (const Term& term : poly.terms.drop_front(1)) range = range + bounds_of(term);
+    if (poly.terms.size() > 1) range = range & RangeOfSum(poly, facts);
+  }
+  if (facts.stamp != 0) {
+    poly.bounded_under = facts.stamp;
+    poly.last_bounds = range;
+  }
+  return range;
 }
 
 }  // namespace onnx_light::core

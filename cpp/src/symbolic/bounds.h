@@ -34,6 +34,8 @@ struct Facts {
   // The last question to FactsAbout, and its answer.
   mutable uint64_t last_asked = 0;
   mutable const Facts* last_about = nullptr;
+  // A bit for each point of counterexamples.h at which they hold; negative until it is needed.
+  mutable int32_t true_at = -1;
 };
 
 inline const Facts kContradiction;
@@ -45,8 +47,17 @@ inline bool Concern(const Facts* facts, const Traits& traits) {
   return facts && (facts->symbols & traits.symbols) != 0;
 }
 
+Interval BoundsUnder(const Poly& poly, const Facts& facts);
+
 // An interval that holds `dim` wherever `facts` are true.
-Interval Bounds(Dim dim, const Facts* facts = nullptr);
+inline Interval Bounds(Dim dim, const Facts* facts = nullptr) {
+  const Poly* poly = dim.poly();
+  if (!poly) return dim.is_int() ? Interval::Point(dim.constant()) : Interval();
+  Interval range = poly->bounds;
+  if (Concern(facts, poly->traits))
+    range = poly->bounded_under == facts->stamp ? poly->last_bounds : BoundsUnder(*poly, *facts);
+  return dim.constant() == 0 ? range : range + Interval::Point(dim.constant());
+}
 // The same for an atom, from its arguments or factors alone.
 Interval BoundsFromParts(const Atom& atom, const Facts* facts);
 

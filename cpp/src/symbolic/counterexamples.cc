@@ -114,22 +114,29 @@ const PointValues& ValuesOf(const Poly& poly) {
   return *poly.point_values;
 }
 
+uint32_t TrueAt(const Facts& facts) {
+  if (facts.true_at >= 0) return static_cast<uint32_t>(facts.true_at);
+  uint32_t points = PointValues().defined;
+  for (const Bound& bound : facts.bounds) {
+    if (points == 0) break;
+    const PointValues& values = ValuesOf(*bound.poly);
+    points &= values.defined;
+    for (int point = 0; point < kPointCount; ++point)
+      points &= ~(uint32_t{!bound.range.contains(values.at[point])} << point);
+  }
+  facts.true_at = static_cast<int32_t>(points);
+  return points;
+}
+
 }  // namespace
 
 bool IsSeenNegative(Dim formula, const Facts* facts) {
   const PointValues& values = ValuesOf(*formula.poly());
+  const int64_t least = -std::max(formula.constant(), -kInfinity);
   uint32_t refuting = 0;
-  for (int point = 0; point < kPointCount; ++point)
-    refuting |= uint32_t{SaturatingAdd(values.at[point], formula.constant()) < 0} << point;
+  for (int point = 0; point < kPointCount; ++point) refuting |= uint32_t{values.at[point] < least} << point;
   refuting &= values.defined;
-  for (const Bound& bound : facts ? facts->bounds : Span<Bound>()) {
-    if (refuting == 0) break;
-    const PointValues& bounded = ValuesOf(*bound.poly);
-    refuting &= bounded.defined;
-    for (int point = 0; point < kPointCount; ++point)
-      refuting &= ~(uint32_t{!bound.range.contains(bounded.at[point])} << point);
-  }
-  return refuting != 0;
+  return refuting != 0 && (!facts || (refuting & TrueAt(*facts)) != 0);
 }
 
 }  // namespace onnx_light::core

@@ -41,6 +41,11 @@ class Dim {
 
   // The integer, or a formula's constant term.
   int64_t constant() const { return constant_; }
+  Dim with_constant(int64_t constant) const {
+    Dim dim = *this;
+    dim.constant_ = constant;
+    return dim;
+  }
   // Null unless this is a formula.
   const Poly* poly() const {
     return is_formula() ? reinterpret_cast<const Poly*>(tag_) : nullptr;  // NOLINT(performance-no-int-to-ptr)
@@ -64,9 +69,25 @@ class Dim {
 
 using Dims = SmallVector<Dim>;
 
-Dim operator+(Dim a, Dim b);
-Dim operator-(Dim a, Dim b);
-Dim operator*(Dim a, Dim b);
+// The three operators, for any dims. Most operands are small numbers, for which those need no call.
+Dim AnySum(Dim a, Dim b);
+Dim AnyDifference(Dim a, Dim b);
+Dim AnyProduct(Dim a, Dim b);
+
+// Whether both constants lie in [0, 2^31), so that nothing overflows.
+inline bool AreSmall(Dim a, Dim b) { return static_cast<uint64_t>(a.constant() | b.constant()) >> 31 == 0; }
+
+inline Dim operator+(Dim a, Dim b) {
+  return b.is_int() && a.is_known() && AreSmall(a, b) ? a.with_constant(a.constant() + b.constant())
+                                                      : AnySum(a, b);
+}
+inline Dim operator-(Dim a, Dim b) {
+  return b.is_int() && a.is_known() && AreSmall(a, b) ? a.with_constant(a.constant() - b.constant())
+                                                      : AnyDifference(a, b);
+}
+inline Dim operator*(Dim a, Dim b) {
+  return a.is_int() && b.is_int() && AreSmall(a, b) ? a.constant() * b.constant() : AnyProduct(a, b);
+}
 inline Dim operator-(Dim a) { return Dim(0) - a; }
 Dim Product(Span<Dim> factors);
 

@@ -37,6 +37,7 @@ struct Traits {
   bool compound = false;   // an atom that is neither a symbol nor a product
   bool anonymous = false;  // a symbol that is not kNamed
   bool element = false;    // a kElement symbol
+  bool exact = false;      // a kExactDiv
 
   void include(const Traits& part) {
     symbols |= part.symbols;
@@ -45,6 +46,7 @@ struct Traits {
     compound |= part.compound;
     anonymous |= part.anonymous;
     element |= part.element;
+    exact |= part.exact;
   }
 };
 
@@ -60,10 +62,6 @@ struct Atom {
   const Poly* alone = nullptr;    // 1 * this
   mutable std::string_view name;  // of a symbol; an anonymous one gets it when first written
   int32_t origin = -1;            // for the maker of a symbol to say where it arose
-
-  // Its last bounds under some facts, with their stamp. A proof meets the same atoms at every step.
-  mutable uint64_t bounded_under = 0;
-  mutable Interval last_bounds;
 
   Dim dim() const { return {alone, 0}; }
   bool is_extremum() const { return kind == AtomKind::kMax || kind == AtomKind::kMin; }
@@ -91,6 +89,9 @@ struct Poly {
   Interval bounds;
   Traits traits;
 
+  // Its last bounds under some facts, with their stamp. A proof meets the same formulas at every step.
+  mutable uint64_t bounded_under = UINT64_MAX;
+  mutable Interval last_bounds = {};
   // The last answer of Simplify, which is asked about the same formula again and again.
   mutable const Facts* simplified_under = nullptr;
   mutable Dim simplified = Dim::Unknown();
@@ -161,7 +162,13 @@ LinearForm SplitOn(Dim dim, const Atom* atom);
 class SumBuilder {
  public:
   void add(int64_t value) { failed_ |= AddOverflows(constant_, value, constant_); }
-  void add(int64_t coefficient, const Atom* atom);
+  void add(int64_t coefficient, const Atom* atom) {
+    // Most terms come in order.
+    const int64_t size = terms_.size();
+    if (coefficient == 0 || size >= kUsualTerms || (size > 0 && terms_.end()[-1].atom->id >= atom->id))
+      return merge(coefficient, atom);
+    terms_.push_back({coefficient, atom});
+  }
   void add(int64_t scale, Dim dim);
   // Adds `coefficient` times the product of `factors`, which are ordered by id.
   void add_product(int64_t coefficient, Span<const Atom*> factors);
@@ -169,6 +176,8 @@ class SumBuilder {
 
  private:
   static constexpr int kUsualTerms = 12;
+
+  void merge(int64_t coefficient, const Atom* atom);
 
   SmallVector<Term, kUsualTerms> terms_;
   int64_t constant_ = 0;

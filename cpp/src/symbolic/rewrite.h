@@ -22,6 +22,7 @@ Dim SimplifyCompound(const Poly& poly, const Facts* facts);
 inline Dim Simplify(Dim dim, const Facts* facts) {
   const Poly* poly = dim.poly();
   if (!poly || !poly->traits.compound) return dim;
+  if (poly->simplified_under == facts && poly->simplified == Dim(poly, 0)) return dim;
   const Dim simplified = SimplifyCompound(*poly, facts) + dim.constant();
   return simplified.is_known() ? simplified : dim;
 }

@@ -37,15 +37,6 @@ bool NestsDeeper(Span<Dim> dims, int levels) {
   return false;
 }
 
-uint64_t HashKey(const DimTable::Key& key) {
-  const uint64_t dims = HashMix(HashMix(static_cast<uint64_t>(key.question), key.a.hash()), key.b.hash());
-  return HashMix(HashMix(dims, key.facts), key.other);
-}
-
-bool SameKey(const DimTable::Key& x, const DimTable::Key& y) {
-  return x.question == y.question && x.a == y.a && x.b == y.b && x.facts == y.facts && x.other == y.other;
-}
-
 }  // namespace
 
 bool IsGeneratedName(std::string_view name) {
@@ -132,6 +123,7 @@ Dim DimTable::make_atom(AtomKind kind, Span<Dim> args) {
     atom.traits.length += 1 + NumberLength(arg.constant());
   }
   atom.traits.compound = true;
+  atom.traits.exact |= kind == AtomKind::kExactDiv;
   atom.traits.length += 3;
   if (kind == AtomKind::kBroadcast) atom.traits.length = 2 * atom.traits.length + 3;
   if (atom.traits.length > limits_.length || args.size() > limits_.terms) return outgrow();
@@ -164,7 +156,8 @@ Dim DimTable::make_sum(Span<Term> terms, int64_t constant) {
   const Poly* poly = terms[0].atom->alone;
   if (terms.size() > 1 || terms[0].coefficient != 1) {
     uint64_t hash = 0;
-    for (const Term& term : terms) hash = HashMix(hash + static_cast<uint64_t>(term.coefficient), term.atom);
+    for (const Term& term : terms)
+      hash = HashMix(hash, reinterpret_cast<uintptr_t>(term.atom), static_cast<uint64_t>(term.coefficient));
     const auto make = [&] {
       Poly* made = arena_.make(Poly{this, next_id_++, arena_.copy(terms), Interval::Point(0), {}});
       for (const Term& term : terms) {
@@ -194,14 +187,14 @@ const Facts* DimTable::make_facts(Span<Bound> bounds) {
       HashMix(hash, 1), [&](const Facts& other) { return other.bounds == bounds; }, make);
 }
 
-const DimTable::Answer* DimTable::recall(const Key& key) const {
-  const Memo* memo = memos_.find(HashKey(key), [&](const Memo& other) { return SameKey(other.key, key); });
+const DimTable::Answer* DimTable::recall(const Key& key, uint64_t hash) const {
+  const Memo* memo = memos_.find(hash, [&](const Memo& other) { return other.key == key; });
   return memo ? &memo->answer : nullptr;
 }
 
-DimTable::Answer DimTable::store(const Key& key, Answer answer) {
-  const auto matches = [&](const Memo& other) { return SameKey(other.key, key); };
-  return memos_.find_or_add(HashKey(key), matches, [&] { return arena_.make(Memo{key, answer}); })->answer;
+DimTable::Answer DimTable::store(const Key& key, uint64_t hash, Answer answer) {
+  const auto matches = [&](const Memo& other) { return other.key == key; };
+  return memos_.find_or_add(hash, matches, [&] { return arena_.make(Memo{key, answer}); })->answer;
 }
 
 }  // namespace onnx_light::core

@@ -91,6 +91,14 @@ class DimTable {
     Dim b = 0;
     const Facts* facts = nullptr;
     const Facts* other = nullptr;
+
+    uint64_t hash() const {
+      const uint64_t dims = HashMix(static_cast<uint64_t>(question) << 56, a.hash(), b.hash());
+      return HashMix(dims, reinterpret_cast<uintptr_t>(facts), reinterpret_cast<uintptr_t>(other));
+    }
+    friend bool operator==(const Key& x, const Key& y) {
+      return x.question == y.question && x.a == y.a && x.b == y.b && x.facts == y.facts && x.other == y.other;
+    }
   };
   struct Answer {
     Dim dim;
@@ -100,11 +108,10 @@ class DimTable {
   // Calls `compute` once for each key.
   template <class Compute>
   Answer remember(const Key& key, Compute compute) {
-    const Answer* known = recall(key);
-    return known ? *known : store(key, Answer{compute()});
+    const uint64_t hash = key.hash();
+    const Answer* known = recall(key, hash);
+    return known ? *known : store(key, hash, Answer{compute()});
   }
-  const Answer* recall(const Key& key) const;
-  Answer store(const Key& key, Answer answer);
   template <class Use>
   void for_each_answer(Use use) const {
     memos_.for_each([&](const Memo& memo) { use(memo.key, memo.answer); });
@@ -116,6 +123,8 @@ class DimTable {
     Answer answer;
   };
 
+  const Answer* recall(const Key& key, uint64_t hash) const;
+  Answer store(const Key& key, uint64_t hash, Answer answer);
   Atom* new_atom(Atom atom);
   const Atom* make_symbol(std::string_view name, SymbolRole role, int32_t origin, Interval bounds);
   void give_free_name(const Atom& symbol);

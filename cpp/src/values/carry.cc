@@ -163,7 +163,8 @@ class Carrier final : public Rebuilder {
       const auto& [key, symbol] = memo;
       const Dim asked =
           key.question == Question::kMaskCount ? mask_id(static_cast<int32_t>(key.a.constant())) : dim(key.a);
-      if (asked.is_known()) to_.table.store({key.question, asked}, {dim(symbol)});
+      if (asked.is_known())
+        to_.table.remember({key.question, asked}, [carried = dim(symbol)] { return carried; });
     }
   }
 

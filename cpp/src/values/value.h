@@ -138,8 +138,11 @@ class Value {
     return *this;
   }
   void set_dtype(DType dtype) { dtype_ = dtype; }
+  static void CheckRank(int64_t rank) {
+    if (rank > kMaxRank) RefuseRank(rank);
+  }
   void set_shape(Shape shape, Arena& arena) {
-    if (shape.size() > kMaxRank) RefuseRank(shape.size());
+    CheckRank(shape.size());
     adopt_shape(arena.copy(shape));
   }
   // An adopted span must live as long as the value.

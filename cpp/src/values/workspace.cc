@@ -63,9 +63,11 @@ Dim ElementOfBits(DType dtype, uint64_t bits) {
 }
 
 // Fills `out`, and returns false unless the tensor has exactly `count` elements.
-bool ReadElements(const proto::Tensor& tensor, std::string_view raw, Dim* out, int64_t count) {
+[[gnu::noinline]] bool ReadElements(const proto::Tensor& tensor, std::string_view raw, Dim* out,
+                                    int64_t count) {
   namespace field = proto::tensor_field;
   const auto dtype = static_cast<DType>(tensor.data_type);
+  if (ElementSize(dtype) == 0) return false;
   int64_t found = 0;
   const auto add = [&](uint64_t bits) {
     if (found++ < count) new (out++) Dim(ElementOfBits(dtype, bits));
@@ -90,7 +92,20 @@ bool ReadElements(const proto::Tensor& tensor, std::string_view raw, Dim* out, i
   return found == count;
 }
 
-void KeepLongList(const proto::Tensor& tensor, Value& value, Arena& arena) {
+void KeepContents(const proto::Tensor& tensor, std::string_view raw, int64_t count, Value& value,
+                  Arena& arena) {
+  Dim* elements = arena.allocate<Dim>(count);
+  // Nearly all constants are of this kind.
+  if (value.dtype() == DType::kInt64 && raw.size() == sizeof(int64_t) * static_cast<size_t>(count) &&
+      count > 0) {
+    for (int64_t i = 0; i < count; ++i) new (elements + i) Dim(Load<int64_t>(raw.data() + 8 * i));
+  } else if (!ReadElements(tensor, raw, elements, count)) {
+    return;
+  }
+  value.adopt_contents({elements, count});
+}
+
+[[gnu::noinline]] void KeepLongList(const proto::Tensor& tensor, Value& value, Arena& arena) {
   const int64_t count = tensor.dims[0];
   if (count > kMaxLongList || tensor.is_external || tensor.is_sparse) return;
   const std::string_view raw = tensor.raw_data;
@@ -130,6 +145,21 @@ std::optional<Dims> SparseContents(const proto::Tensor& tensor, int64_t count, W
   return contents;
 }
 
+[[gnu::noinline]] void KeepContentsFromElsewhere(const proto::Tensor& tensor, int64_t count, Value& value,
+                                                 Workspace& workspace) {
+  const size_t size = ElementSize(value.dtype());
+  if (size == 0) return;
+  if (tensor.is_sparse) {
+    if (const auto contents = SparseContents(tensor, count, workspace))
+      value.adopt_contents(workspace.arena().copy(contents->span()));
+    return;
+  }
+  if (count == 0) return KeepContents(tensor, {}, count, value, workspace.arena());
+  const std::string raw =
+      workspace.read_external ? workspace.read_external(tensor, size * static_cast<size_t>(count)) : "";
+  if (!raw.empty()) KeepContents(tensor, raw, count, value, workspace.arena());
+}
+
 }  // namespace
 
 bool Workspace::is_vague(Dim dim) const {
@@ -161,34 +191,24 @@ Cause CauseOfOpen(const Value& value) {
 
 Value ValueOfTensor(const proto::Tensor& tensor, Workspace& workspace) {
   const auto dtype = static_cast<DType>(tensor.data_type);
-  Dims dims;
+  Arena& arena = workspace.arena();
+  Value value = Value::Tensor(dtype);
+  Dim* dims = arena.allocate<Dim>(tensor.dims.size());
   int64_t count = 1;
-  for (const int64_t size : tensor.dims) {
-    if (size < 0) return Value::Tensor(dtype);
-    dims.push_back(size);
+  for (const int64_t& size : tensor.dims) {
+    if (size < 0) return value;
+    new (dims + (&size - tensor.dims.begin())) Dim(size);
     count = SaturatingMul(count, size);
   }
-  Value value = Value::Tensor(dtype, dims, workspace.arena());
+  Value::CheckRank(tensor.dims.size());
+  value.adopt_shape({dims, tensor.dims.size()});
   value.is_data_free = true;
-  const int64_t limit = MostContents(dtype);
-  if (count > limit && dtype == DType::kInt64 && dims.size() == 1)
-    KeepLongList(tensor, value, workspace.arena());
-  if (count > limit || ElementSize(dtype) == 0) return value;
-  if (tensor.is_sparse) {
-    if (const auto contents = SparseContents(tensor, count, workspace))
-      value.adopt_contents(workspace.arena().copy(contents->span()));
-    return value;
-  }
-
-  std::string external;
-  if (tensor.is_external && count > 0) {
-    if (!workspace.read_external) return value;
-    external = workspace.read_external(tensor, ElementSize(dtype) * static_cast<size_t>(count));
-    if (external.empty()) return value;
-  }
-  Dim* elements = workspace.arena().allocate<Dim>(count);
-  if (ReadElements(tensor, tensor.is_external ? external : tensor.raw_data, elements, count)) {
-    value.adopt_contents({elements, count});
+  if (count > MostContents(dtype)) {
+    if (dtype == DType::kInt64 && value.rank() == 1) KeepLongList(tensor, value, arena);
+  } else if (tensor.is_sparse || tensor.is_external) {
+    KeepContentsFromElsewhere(tensor, count, value, workspace);
+  } else {
+    KeepContents(tensor, tensor.raw_data, count, value, arena);
   }
   return value;
 }

@@ -161,7 +161,7 @@ void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped)
   Transfer whole{&scope, &step};
   whole.operands.reserve(static_cast<size_t>(step.node->inputs.size()));
   for (int64_t i = 0; i < step.node->inputs.size(); ++i) {
-    const int32_t operand = whole.operands.emplace_back(index_of(scope.operand(step, i)));
+    const int32_t operand = whole.operands.emplace_back(index_of(step.operand(i)));
     if (operand >= 0 && IsSizeOperand(*step.node, i)) whole.sizes.push_back(operand);
   }
   for (const Slot& output : step.outputs()) whole.results.push_back(index_of(&output));

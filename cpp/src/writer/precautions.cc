@@ -15,7 +15,7 @@ namespace {
 bool VariesInRank(const Scope& scope, const Slot* slot) {
   const Step* step = scope.producer(*slot);
   for (size_t left = scope.steps.size(); left > 0 && step && !step->node->has_graph; --left) {
-    slot = step->node->inputs.size() == 1 && step->op->rule ? scope.operand(*step, 0) : nullptr;
+    slot = step->node->inputs.size() == 1 && step->op->rule ? step->operand(0) : nullptr;
     step = slot ? scope.producer(*slot) : nullptr;
   }
   if (!step || step->op->op_type != "If" || step->inner_count != 2) return false;
@@ -88,8 +88,7 @@ class Finder {
       if (!slot || written_rank(slot) == declared) continue;
       Precaution& precaution = found[slot];
       precaution.hides_rank = true;
-      precaution.keeps_declared_rank =
-          i == 0 || written_rank(body.caller->operand(*body.call(), 1)) != declared;
+      precaution.keeps_declared_rank = i == 0 || written_rank(body.call()->operand(1)) != declared;
     }
   }
 
@@ -113,14 +112,14 @@ class Finder {
         scope = scope->caller;
       }
       for (int64_t i = 0; step && i < step->node->inputs.size(); ++i)
-        stack.emplace_back(scope, scope->operand(*step, i));
+        stack.emplace_back(scope, step->operand(i));
     }
   }
 
   // Where its output is spelt like its input, onnxruntime runs it in place, and then loses the signs.
   void guard_normalizer(const Scope& scope, const Step& step) {
     const proto::Attribute* norm = step.node->attribute("norm");
-    const Slot* input = scope.operand(step, 0);
+    const Slot* input = step.operand(0);
     if (input && input->source == Slot::kComputed && norm && norm->payload == "L2") {
       for (const Slot& output : step.outputs()) respell(scope, output);
     }

@@ -10,19 +10,19 @@ namespace onnx_light::core {
 // A step with its true values.
 struct QuirkFinder::Subject {
   const Value& input(int64_t index) const {
-    const Slot* slot = scope.operand(step, index);
+    const Slot* slot = step.operand(index);
     return slot ? slot->value : kUnknownValue;
   }
   const Value& output() const { return Innermost(step.outputs()[0].value); }
 
   // Null unless a node computes the operand.
   const Step* producer(int64_t index) const {
-    const Slot* slot = scope.operand(step, index);
+    const Slot* slot = step.operand(index);
     return slot ? OwnerOf(scope, *slot).producer(*slot) : nullptr;
   }
 
   bool is_constant(int64_t index) const {
-    const Slot* slot = scope.operand(step, index);
+    const Slot* slot = step.operand(index);
     const Step* source = producer(index);
     return source ? source->op->op_type == "Constant" : slot && slot->source == Slot::kStored;
   }
@@ -31,7 +31,7 @@ struct QuirkFinder::Subject {
   bool has_fixed_sizes() const {
     const auto is_number = [](Dim element) { return element.is_int() || element.is_real(); };
     for (int64_t i = 0; i < step.node->inputs.size(); ++i) {
-      if (!IsSizeOperand(*step.node, i) || !scope.operand(step, i)) continue;
+      if (!IsSizeOperand(*step.node, i) || !step.operand(i)) continue;
       const Span<Dim> contents = input(i).contents();
       if (!input(i).has_contents() || !std::all_of(contents.begin(), contents.end(), is_number)) return false;
     }
@@ -159,13 +159,12 @@ void Einsum(Subject& node) {
 }
 
 void Squeeze(Subject& node) {
-  if (node.scope.operand(node.step, 1) || node.op.has("axes")) DisputedRank(node);
+  if (node.step.operand(1) || node.op.has("axes")) DisputedRank(node);
 }
 
 void Split(Subject& node) {
   DisputedSizes(node);
-  if (node.op.opset() >= 18 && !node.op.has("num_outputs") && !node.scope.operand(node.step, 1))
-    node.refused();
+  if (node.op.opset() >= 18 && !node.op.has("num_outputs") && !node.step.operand(1)) node.refused();
 }
 
 // For a scalar it counts no coordinate, and onnxruntime one.
@@ -196,9 +195,10 @@ void Dft(Subject& node) {
 // onnxruntime does not look at the other dims of an empty operand.
 void Concat(Subject& node) {
   const Value& y = node.output();
+  if (y.rank() <= 1) return;
   const int64_t given = node.op.integer("axis", 1);
   const int64_t joined = given < 0 ? given + y.rank() : given;
-  for (int64_t i = 0; y.rank() > 1 && i < node.step.node->inputs.size(); ++i) {
+  for (int64_t i = 0; i < node.step.node->inputs.size(); ++i) {
     const Value& x = node.input(i);
     for (int64_t axis = 0; x.shape().contains(0) && axis < x.rank(); ++axis) {
       if (axis != joined && x.dim(axis).is_int() && x.dim(axis) != y.dim(axis)) node.refused(i, axis);
@@ -244,8 +244,7 @@ bool HasPieceOfUnknownPlace(const Subject& node, int64_t sizes) {
 void Resize(Subject& node) {
   DisputedSizes(node);
   const auto is_given = [&](int64_t index) {
-    return node.scope.operand(node.step, index) &&
-           (node.input(index).size() != 0 || !node.is_constant(index));
+    return node.step.operand(index) && (node.input(index).size() != 0 || !node.is_constant(index));
   };
   if ((node.op.opset() >= 13 && is_given(2) && is_given(3)) || HasPieceOfUnknownPlace(node, 3))
     node.refused().ignores_sizes = true;
@@ -302,7 +301,7 @@ void Reshape(Subject& node) {
 
 // Inside a subgraph, onnxruntime loses the result of an If that it has inlined once it folds a Shape of it.
 void Measure(Subject& node) {
-  const Slot* measured = node.scope.caller ? node.scope.operand(node.step, 0) : nullptr;
+  const Slot* measured = node.scope.caller ? node.step.operand(0) : nullptr;
   if (!measured || node.scope.find_here(measured->name) != measured) return;
   const Step* step = node.scope.producer(*measured);
   if (!step || step->op->op_type != "If" || !measured->value.has_rank() || !AllInts(measured->value.shape()))
@@ -318,10 +317,8 @@ struct NoGraphs final : GraphRunner {
   void report(std::vector<std::string>) override {}
 };
 
-}  // namespace
-
-QuirkFinder::Find QuirkFinder::FinderOf(const Operator& op) {
-  static constexpr std::pair<std::string_view, Find> kFinders[] = {
+std::vector<QuirkFinder::Find> FindersBySchema() {
+  static constexpr std::pair<std::string_view, QuirkFinder::Find> kFinders[] = {
       {"AveragePool", Pool},
       {"Concat", Concat},
       {"Conv", DisputedSizes},
@@ -347,11 +344,21 @@ QuirkFinder::Find QuirkFinder::FinderOf(const Operator& op) {
       {"TopK", TopK},
       {"Upsample", DisputedSizes},
   };
-  if (!op.rule || !op.domain.empty()) return nullptr;
-  for (const auto& [op_type, find] : kFinders) {
-    if (op_type == op.op_type) return find;
+  std::vector<QuirkFinder::Find> finders;
+  for (const Schema& schema : AllSchemas()) {
+    const auto* found = std::find_if(std::begin(kFinders), std::end(kFinders),
+                                     [&](const auto& entry) { return entry.first == schema.name; });
+    finders.push_back(found == std::end(kFinders) || *schema.domain != '\0' ? nullptr : found->second);
   }
-  return nullptr;
+  return finders;
+}
+
+}  // namespace
+
+QuirkFinder::QuirkFinder(Workspace& workspace) : workspace_(workspace), first_schema_(AllSchemas().begin()) {
+  static const auto* const finders =
+      new std::vector(FindersBySchema());  // threads may still infer while the process exits
+  finders_ = finders->data();
 }
 
 Quirks QuirkFinder::find(const Scope& scope, const Step& step) {
@@ -361,7 +368,7 @@ Quirks QuirkFinder::find(const Scope& scope, const Step& step) {
   OpContext attributes(workspace_, runner, call);
   Subject subject{scope, step, attributes};
   try {
-    recent_[HashMix(0, step.op) % std::size(recent_)].find(subject);
+    finder_of (*step.op)(subject);
   } catch (const InferenceError&) {
     // The rule did not get as far as a malformed attribute, and no runtime gets past it.
     return {};

@@ -35,29 +35,24 @@ using Quirks = std::vector<Quirk>;
 
 class QuirkFinder {
  public:
-  explicit QuirkFinder(Workspace& workspace) : workspace_(workspace) {}
+  explicit QuirkFinder(Workspace& workspace);
 
   // Whether the operator has any, which is quick to tell.
-  bool suspects(const Operator& op) {
-    Entry& entry = recent_[HashMix(0, &op) % std::size(recent_)];
-    if (entry.op != &op) entry = {&op, FinderOf(op)};
-    return entry.find != nullptr;
-  }
+  bool suspects(const Operator& op) const { return finder_of(op) != nullptr; }
   Quirks find(const Scope& scope, const Step& step);
 
   struct Subject;
   using Find = void (*)(Subject&);
 
  private:
-  struct Entry {
-    const Operator* op = nullptr;
-    Find find = nullptr;
-  };
-
-  static Find FinderOf(const Operator& op);
+  Find finder_of(const Operator& op) const {
+    return op.schema ? finders_[op.schema - first_schema_] : nullptr;
+  }
 
   Workspace& workspace_;
-  Entry recent_[128];
+  // One for each schema.
+  const Find* finders_;
+  const Schema* first_schema_;
 };
 
 }  // namespace onnx_light::core

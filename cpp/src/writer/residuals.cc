@@ -19,8 +19,8 @@ std::vector<Residual> FindResiduals(const Scope& main) {
       if (step.op->op_type != "LayerNormalization" && step.op->op_type != "ReduceMean") continue;
       const Step* sum = SourceOf(scope, step);
       if (!sum || sum->op->op_type != "Add") continue;
-      const Slot* a = scope.operand(*sum, 0);
-      const Slot* b = scope.operand(*sum, 1);
+      const Slot* a = sum->operand(0);
+      const Slot* b = sum->operand(1);
       if (!a || !b || a == b || a->value.rank() != 3 || a->value.shape() != b->value.shape()) continue;
       if (AllInts(a->value.shape())) continue;
       const auto place = [&](const Slot* slot) {

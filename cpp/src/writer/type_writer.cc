@@ -26,21 +26,22 @@ const TypeWriter::Spelling& TypeWriter::spelling(Dim dim) {
       [&] { return workspace_.arena().make(spell(dim)); });
 }
 
-std::string_view TypeWriter::type_field(const Value& value) {
-  const auto encode = [&] {
-    scratch_.clear();
-    scratch_.message_field(proto::value_info_field::kType, [&] { write(scratch_, value); });
-    return scratch_.bytes();
-  };
-  if (value.kind() != ValueKind::kTensor || !value.has_rank()) return encode();
-  uint64_t hash = static_cast<uint64_t>(value.dtype());
-  for (const Dim dim : value.shape()) hash = HashMix(hash, dim.hash());
+std::string_view TypeWriter::encode(const Value& value) {
+  scratch_.clear();
+  scratch_.message_field(proto::value_info_field::kType, [&] { write(scratch_, value); });
+  return scratch_.bytes();
+}
+
+const TypeWriter::Encoding& TypeWriter::encoding(const Value& tensor) {
+  const Shape shape = tensor.shape();
+  uint64_t hash = HashMix(0, static_cast<uint64_t>(tensor.dtype()));
+  for (const Dim dim : shape) hash = HashMix(hash, dim.hash());
   const auto matches = [&](const Encoding& known) {
-    return known.dtype == value.dtype() && known.shape == value.shape();
+    return known.dtype == tensor.dtype() && known.shape == shape;
   };
   Arena& arena = workspace_.arena();
-  const auto make = [&] { return arena.make(Encoding{value.dtype(), value.shape(), arena.copy(encode())}); };
-  return encodings_.find_or_add(HashMix(hash, 1), matches, make)->field;
+  return *encodings_.find_or_add(
+      hash, matches, [&] { return arena.make(Encoding{tensor.dtype(), shape, arena.copy(encode(tensor))}); });
 }
 
 void TypeWriter::write(proto::Writer& out, const Value& value, const proto::Type* old, const Adjust& adjust) {

@@ -26,7 +26,14 @@ class TypeWriter {
              const Adjust& adjust = nullptr);
 
   // The field that gives a ValueInfoProto this type. Most values share theirs with others.
-  std::string_view type_field(const Value& value);
+  std::string_view type_field(const Value& value) {
+    if (value.kind() != ValueKind::kTensor || !value.has_rank()) return encode(value);
+    const Shape shape = value.shape();
+    if (shape.begin() != last_.shape.begin() || shape.size() != last_.shape.size() ||
+        value.dtype() != last_.dtype || last_.field.empty())
+      last_ = {value.dtype(), shape, encoding(value).field};
+    return last_.field;
+  }
 
  private:
   struct Encoding {
@@ -40,12 +47,15 @@ class TypeWriter {
     std::string_view text;
   };
 
+  std::string_view encode(const Value& value);
+  const Encoding& encoding(const Value& tensor);
   const Spelling& spelling(Dim dim);
   Spelling spell(Dim dim);
 
   Workspace& workspace_;
   HashTable<const Spelling> spellings_;
   HashTable<const Encoding> encodings_;
+  Encoding last_{};
   proto::Writer scratch_;
 };
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import DecodeError, EncodeError
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto
 
 from ._core import Settings
 from ._core import shape_inference as core
@@ -15,35 +15,15 @@ from ._core import shape_inference as core
 if TYPE_CHECKING:
     from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 
-_Item = TypeVar("_Item")
-
 # The core reads the elements of no tensor that has more, except for a list of int64.
 _LARGEST_READ = 1024
 _LONGEST_LIST_READ = 65536
-# Leaving the weights out takes about as long as serializing this many elements.
-_ELEMENTS_PER_CALL = 50_000
-_ELEMENTS_PER_NODE = 2_000
-# More than this would cost memory.
-_MOST_SERIALIZED = 1_000_000
 _TENSOR_HOLDERS = frozenset({"Constant", "If", "Loop", "Scan", "SequenceMap"})
-_GRAPH = AttributeProto.GRAPH
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
-
-
-def _sample(items: Sequence[_Item], count: int) -> Sequence[_Item]:
-    """`count` of the items, spread so that no repeating pattern of layers hides from them."""
-    size = len(items)
-    return items[:] if size <= count else [items[int(i * _GOLDEN_RATIO % 1 * size)] for i in range(count)]
-
-
-# A slice of a repeated field is quicker to go through than the field, which ends in an exception.
-def _element_count(tensor: TensorProto) -> float:
-    return math.prod(tensor.dims[:], start=1.0)  # an integer would grow without bound
 
 
 def is_large(tensor: TensorProto) -> bool:
     """Whether inference has no use for its elements."""
-    count = _element_count(tensor)
+    count = math.prod(tensor.dims[:], start=1.0)  # an integer would grow without bound
     return count > _LARGEST_READ and not (
         count <= _LONGEST_LIST_READ and tensor.data_type == TensorProto.INT64 and len(tensor.dims) == 1
     )
@@ -51,47 +31,6 @@ def is_large(tensor: TensorProto) -> bool:
 
 def _is_weight(tensor: TensorProto) -> bool:
     return not tensor.data_location and is_large(tensor)
-
-
-def _inline_elements(graph: GraphProto, enough: int, in_haste: bool) -> float:
-    """Estimates how many tensor elements the graph holds, up to `enough`. A wrong guess costs only time.
-
-    Looking at every node would cost as much as the inference, so those are sampled. In haste, the
-    initializers are too, and a graph that has any is taken to keep its weights there.
-    """
-    total = 0.0
-    stored = graph.initializer
-    if count := len(stored):
-        if stored[0].data_location:  # the weights are in other files
-            return total
-        tensors = _sample(stored, 8 + count // 16) if in_haste else stored
-        scale = count / len(tensors)
-        for tensor in tensors:
-            if tensor.data_location:
-                return total
-            total += _element_count(tensor) * scale
-            if total >= enough:
-                return total
-        if in_haste or total > _ELEMENTS_PER_CALL:
-            return total
-    nodes = graph.node
-    count = min(len(nodes), 4 + len(nodes) // (64 if in_haste else 16))
-    for node in _sample(nodes, count):
-        for attribute in node.attribute[:] if node.op_type in _TENSOR_HOLDERS else ():
-            if attribute.type == _GRAPH:
-                total += _inline_elements(attribute.g, enough, in_haste) * len(nodes) / count
-            elif attribute.t.data_location:
-                return total
-            else:
-                total += _element_count(attribute.t) * len(nodes) / count
-            if total >= enough:
-                return total
-    return total
-
-
-def _is_heavy(graph: GraphProto, in_haste: bool) -> bool:
-    enough = min(_ELEMENTS_PER_CALL + _ELEMENTS_PER_NODE * len(graph.node), _MOST_SERIALIZED)
-    return _inline_elements(graph, enough, in_haste) >= enough
 
 
 def _without_data(tensor: TensorProto) -> TensorProto:
@@ -154,8 +93,8 @@ def parse(model: bytes) -> ModelProto:
         raise ValueError(f"not a valid ONNX model: {error}") from None
 
 
-def _whole_if_light(model: ModelProto, in_haste: bool = False) -> bytes | None:
-    if _is_heavy(model.graph, in_haste):
+def _whole_if_light(model: ModelProto) -> bytes | None:
+    if core.seems_heavy(model.graph):
         return None
     try:
         return model.SerializeToString()
@@ -206,8 +145,8 @@ def apply(changes: core.Changes, model: ModelProto) -> None:
 
 
 def annotated(model: ModelProto, settings: Settings | None) -> ModelProto:
-    """Returns an annotated copy. That copies the weights anyway, so overlooking them costs less here."""
-    if model.HasField("graph") and (whole := _whole_if_light(model, in_haste=True)):
+    """Returns an annotated copy."""
+    if model.HasField("graph") and (whole := _whole_if_light(model)):
         return parse(core.infer_bytes(whole, settings))
     result = ModelProto()
     result.CopyFrom(model)

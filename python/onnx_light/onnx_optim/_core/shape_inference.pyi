@@ -1,6 +1,7 @@
 from typing import TypeAlias
 
 import onnx_ir as ir
+from onnx import GraphProto
 
 from .._ir_encoding import Encoder
 from . import Settings
@@ -11,6 +12,8 @@ _Entries: TypeAlias = list[tuple[int, bytes]]
 _Changes: TypeAlias = tuple[tuple[tuple[int, int], ...], _Entries, _Entries, int, bytes, list[int]]
 # Those of each graph, and by their index the functions that change.
 Changes: TypeAlias = tuple[list[_Changes], dict[int, bytes]]
+
+def seems_heavy(graph: GraphProto, /) -> bool: ...
 
 # The result is for parsing: it has long lists of numbers packed.
 def infer_bytes(model: bytes, settings: Settings | None, /) -> bytes: ...
