@@ -10,7 +10,14 @@ namespace {
 
 char* StripFloats(std::string_view run, char* to) {
   const char* end = run.data() + run.size();
-  for (const char* at = run.data(); at != end; at += 5, to += 4) std::memcpy(to, at + 1, 4);
+  const char* at = run.data();
+  const auto copy = [&] {
+    std::memcpy(to, at + 1, 4);
+    at += 5;
+    to += 4;
+  };
+  while (end - at >= 20) copy(), copy(), copy(), copy();
+  while (at != end) copy();
   return to;
 }
 

@@ -58,19 +58,24 @@ class Reader {
     return true;
   }
 
+  // The next two bytes, or 0 if there are fewer.
+  uint32_t head() const { return end_ - at_ >= 2 ? Load<uint16_t>(at_) : 0; }
   // Like next(), but only for a varint or a length-delimited field with this tag, in its shortest form.
-  [[gnu::always_inline]] bool next_is(uint32_t tag) {
-    const int size = tag < 0x80 ? 1 : 2;
-    if (end_ - at_ <= size) return false;
-    if (size == 1 ? Load<uint8_t>(at_) != tag : Load<uint16_t>(at_) != ((tag & 0x7F) | 0x80 | tag >> 7 << 8))
-      return false;
+  [[gnu::always_inline]] bool next_is(uint32_t tag, uint32_t head) {
+    const bool is_short = tag < 0x80;
+    if (is_short ? (head & 0xFF) != tag : head != ((tag & 0x7F) | 0x80 | tag >> 7 << 8)) return false;
     start_ = at_;
     tag_ = tag;
-    at_ += size;
-    number_ = read_varint();
+    at_ += 2;
+    number_ = head >> 8;
+    if (!is_short || number_ >= 0x80) {
+      at_ -= is_short;
+      number_ = read_varint();
+    }
     if ((tag & 7) == 2) take(number_);
     return true;
   }
+  [[gnu::always_inline]] bool next_is(uint32_t tag) { return next_is(tag, head()); }
 
   uint32_t tag() const { return tag_; }
   int64_t integer() const { return static_cast<int64_t>(number_); }
@@ -86,10 +91,12 @@ class Reader {
     const char* rest = at_;
     int64_t count = 0;
     if ((tag & 7) == 5) {
-      const auto byte = static_cast<char>(tag);
-      while (end_ - at_ >= 20 && at_[0] == byte && at_[5] == byte && at_[10] == byte && at_[15] == byte)
-        at_ += 20;
-      while (end_ - at_ >= 5 && *at_ == byte) at_ += 5;
+      const auto tags_differ = [&](int at) {
+        return (Load<uint64_t>(at_ + at) ^ tag * 0x010000000001ULL) & 0xFF00000000FFULL;
+      };
+      while (end_ - at_ >= 40 && (tags_differ(0) | tags_differ(10) | tags_differ(20) | tags_differ(30)) == 0)
+        at_ += 40;
+      while (end_ - at_ >= 5 && Load<uint8_t>(at_) == tag) at_ += 5;
       return (at_ - rest) / 5;
     }
     do {
@@ -140,8 +147,9 @@ class Reader {
 template <uint32_t... Usual, class Use>
 [[gnu::always_inline]] inline void ForEachField(std::string_view message, Use use) {
   Reader field(message);
+  uint32_t head = field.head();
   const auto read_all = [&](auto tag) {
-    while (field.next_is(tag)) use(tag, field);
+    for (; field.next_is(tag, head); head = field.head()) use(tag, field);
   };
   (read_all(std::integral_constant<uint32_t, Usual>()), ...);
   while (field.next()) use(field.tag(), field);

@@ -24,17 +24,17 @@ void ForEachMistake(InferredModel& inferred, Reach reach,
     const Derivation derived = loader.derive(transfer, sights, reach);
     if (derived.is_refused) use(*transfer.step->node, true);
     // Some quirks take effect only together, such as the ranks of an If's two branches.
-    const bool is_sure = std::count(derived.reaches.begin(), derived.reaches.end(), false) == 0;
-    for (size_t i = 0; i < derived.reaches.size() && (is_sure || reach == Reach::kFusing); ++i) {
+    const bool is_sure = !derived.reaches.contains(false);
+    for (int64_t i = 0; i < derived.reaches.size() && (is_sure || reach == Reach::kFusing); ++i) {
+      const Quirk& quirk = transfer.quirks[static_cast<size_t>(i)];
       // The loader is modelled by our rules, and may know a rank that they do not.
-      const int32_t operand = transfer.operands[static_cast<size_t>(transfer.quirks[i].operand)];
+      const int32_t operand = transfer.operands[quirk.operand];
       const bool is_unclear = reach == Reach::kFusing && operand >= 0 &&
                               !Innermost(loader.slots()[static_cast<size_t>(operand)]->value).has_rank();
       if (derived.reaches[i] || is_unclear)
-        use(*transfer.step->node,
-            transfer.quirks[i].false_axis == Quirk::kRefusal && !transfer.quirks[i].is_deferred);
+        use(*transfer.step->node, quirk.false_axis == Quirk::kRefusal && !quirk.is_deferred);
     }
-    for (size_t i = 0; i < transfer.results.size(); ++i) {
+    for (int64_t i = 0; i < transfer.results.size(); ++i) {
       if (transfer.results[i] < 0 || !derived.results[i].has_rank()) continue;
       Value& sight = sights[static_cast<size_t>(transfer.results[i])];
       sight.set_dtype(std::exchange(sight, derived.results[i]).dtype());

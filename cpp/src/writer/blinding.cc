@@ -6,10 +6,14 @@ namespace {
 // A node with more operands than this loses all that is in question, since each is tried alone.
 constexpr size_t kMostTried = 32;
 
-using Transfers = std::vector<const Transfer*>;
+// The part of the loader's work that can go wrong, and the values that it reads or makes.
+struct Stake {
+  std::vector<const Transfer*> transfers;
+  std::vector<int32_t> slots;
+};
 
 // A refusal concerns only what leads to it, while a false size spreads to the end.
-Transfers AtStake(const Loader& loader) {
+Stake AtStake(const Loader& loader) {
   const std::vector<Transfer>& all = loader.transfers();
   const bool spreads = std::any_of(all.begin(), all.end(), [](const Transfer& transfer) {
     return std::any_of(transfer.quirks.begin(), transfer.quirks.end(), [](const Quirk& quirk) {
@@ -18,16 +22,23 @@ Transfers AtStake(const Loader& loader) {
   });
   std::vector<bool> is_read(loader.slots().size());
   const auto leads_on = [&](int32_t result) { return result >= 0 && is_read[static_cast<size_t>(result)]; };
-  Transfers kept;
+  Stake stake;
   for (auto transfer = all.rbegin(); transfer != all.rend(); ++transfer) {
     const bool can_fail = spreads || transfer->is_dead || !transfer->quirks.empty();
     if (!can_fail && std::none_of(transfer->results.begin(), transfer->results.end(), leads_on)) continue;
-    kept.push_back(&*transfer);
+    stake.transfers.push_back(&*transfer);
+    stake.slots.insert(stake.slots.end(), transfer->results.begin(), transfer->results.end());
+    stake.slots.insert(stake.slots.end(), transfer->operands.begin(), transfer->operands.end());
     for (const int32_t operand : transfer->operands) {
       if (operand >= 0) is_read[static_cast<size_t>(operand)] = true;
     }
   }
-  return {kept.rbegin(), kept.rend()};
+  std::reverse(stake.transfers.begin(), stake.transfers.end());
+  std::vector<int32_t>& slots = stake.slots;
+  std::sort(slots.begin(), slots.end());
+  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  slots.erase(slots.begin(), std::lower_bound(slots.begin(), slots.end(), 0));
+  return stake;
 }
 
 // Compares a loader's work on the annotated file with that on the bare one, and works backwards from each
@@ -45,11 +56,12 @@ class Blinding {
   bool refuses_dead_node() const { return refuses_dead_node_; }
 
   // Returns false if the bare file is refused too. It may load all the same, in a loader of less reach.
-  bool run(const Transfers& transfers, std::vector<Value> shown) {
+  bool run(const Stake& stake, std::vector<Value> shown) {
+    const std::vector<const Transfer*>& transfers = stake.transfers;
     bare_ = std::move(shown);
-    sights_.reserve(bare_.size());
-    for (const Value& given : bare_)
-      sights_.push_back(merged(given, written(static_cast<int32_t>(sights_.size()))));
+    sights_.resize(bare_.size());
+    for (const int32_t index : stake.slots)
+      sights_[static_cast<size_t>(index)] = merged(bare_[static_cast<size_t>(index)], written(index));
     is_capped_.resize(bare_.size());
     std::vector<Derivation> usual;
     usual.reserve(transfers.size());
@@ -63,8 +75,8 @@ class Blinding {
       if (is_bare_blind_ || !gains_nothing(transfer)) gained = loader_.derive(transfer, sights_, reach_);
       const Derivation& now = gained ? *gained : before;
       is_worse.push_back(IsWorse(now, before));
-      loads &= !before.is_refused && std::count(before.reaches.begin(), before.reaches.end(), true) == 0;
-      for (size_t i = 0; i < transfer.results.size(); ++i) {
+      loads &= !before.is_refused && !before.reaches.contains(true);
+      for (int64_t i = 0; i < transfer.results.size(); ++i) {
         if (transfer.results[i] < 0) continue;
         const auto result = static_cast<size_t>(transfer.results[i]);
         bare_[result] = merged(before.results[i], bare_[result]);
@@ -80,17 +92,17 @@ class Blinding {
       if (is_worse[i] || std::any_of(transfers[i]->results.begin(), transfers[i]->results.end(), is_capped))
         withhold(*transfers[i], usual[i]);
     }
-    for (int32_t index = 0; index < static_cast<int32_t>(sights_.size()); ++index) note(index);
+    for (const int32_t index : stake.slots) note(index);
     return loads;
   }
 
  private:
   static bool IsWorse(const Derivation& now, const Derivation& before) {
     if (now.is_refused && !before.is_refused) return true;
-    for (size_t i = 0; i < now.reaches.size(); ++i) {
+    for (int64_t i = 0; i < now.reaches.size(); ++i) {
       if (now.reaches[i] && !before.reaches[i]) return true;
     }
-    for (size_t i = 0; i < now.results.size(); ++i) {
+    for (int64_t i = 0; i < now.results.size(); ++i) {
       for (int64_t axis = 0; axis < now.results[i].rank(); ++axis) {
         if (now.results[i].dim(axis) == kFalseSize && before.results[i].dim(axis) != kFalseSize) return true;
       }
@@ -100,8 +112,10 @@ class Blinding {
 
   Derivation derive_bare(const Transfer& transfer) {
     if (!is_bare_blind_) return loader_.derive(transfer, bare_, reach_);
-    return {std::vector<Value>(transfer.results.size()), false,
-            std::vector<bool>(transfer.quirks.size(), true)};
+    Derivation blind;
+    blind.results.resize(transfer.results.size());
+    blind.reaches.resize(static_cast<int64_t>(transfer.quirks.size()), true);
+    return blind;
   }
 
   bool gains_nothing(const Transfer& transfer) const {
@@ -139,7 +153,7 @@ class Blinding {
 
   bool is_harmless(const Transfer& transfer, const Derivation& usual) {
     const Derivation now = loader_.derive(transfer, sights_, reach_);
-    for (size_t i = 0; i < transfer.results.size(); ++i) {
+    for (int64_t i = 0; i < transfer.results.size(); ++i) {
       const auto result = static_cast<size_t>(transfer.results[i]);
       if (transfer.results[i] >= 0 && is_capped_[result] && !ShowsNoMore(now.results[i], sights_[result]))
         return false;
@@ -207,7 +221,7 @@ class Blinding {
 
 void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautions) {
   Loader loader(main, workspace);
-  const Transfers at_stake = AtStake(loader);
+  const Stake at_stake = AtStake(loader);
   bool is_always_refused = false;
   for (const Reach reach :
        {Reach::kFusing, Reach::kFolding, Reach::kPropagating, Reach::kStored, Reach::kStandard}) {

@@ -113,7 +113,6 @@ Loader::Loader(const Scope& main, Workspace& workspace)
       real_(workspace),
       quirks_(workspace),
       false_symbol_(own_.table.symbol("false")) {
-  own_.collects_requirements = true;
   indices_.reserve(2 * main.steps.size());
   transfers_.reserve(main.steps.size());
   add_instance(main, false);
@@ -159,14 +158,14 @@ void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped)
     return;
   }
   Transfer whole{&scope, &step};
-  whole.operands.reserve(static_cast<size_t>(step.node->inputs.size()));
   for (int64_t i = 0; i < step.node->inputs.size(); ++i) {
-    const int32_t operand = whole.operands.emplace_back(index_of(step.operand(i)));
+    const int32_t operand = index_of(step.operand(i));
+    whole.operands.push_back(operand);
     if (operand >= 0 && IsSizeOperand(*step.node, i)) whole.sizes.push_back(operand);
   }
   for (const Slot& output : step.outputs()) whole.results.push_back(index_of(&output));
   const bool is_call = step.op->function != nullptr;
-  std::vector<int32_t> returned;
+  Indices returned;
   for (const std::unique_ptr<Scope>& body : scope.inner_of(step)) {
     Transfer entry{&scope, is_call ? nullptr : &step, body.get(), whole.operands};
     entry.sizes = whole.sizes;
@@ -178,7 +177,7 @@ void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped)
       returned.push_back(index_of(body->find(output.name)));
   }
   if (is_call) return transfers_.push_back({&scope, nullptr, nullptr, returned, whole.results});
-  whole.operands.insert(whole.operands.end(), returned.begin(), returned.end());
+  whole.operands.append(returned);
   whole.quirks = quirks_.find(scope, step);
   whole.is_dead = may_be_skipped && (step.is_bad || has_default_sizes_);
   transfers_.push_back(std::move(whole));
@@ -230,12 +229,12 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   if (!step.op->rule || (yield == Yield::kNothing && !transfer.is_dead)) return;
 
   std::vector<Value>& operands = operands_;
-  operands.assign(transfer.operands.size(), Value());
+  operands.assign(static_cast<size_t>(transfer.operands.size()), Value());
   SmallVector<const Value*> inputs;
   size_t symbols_used = 0;
   bool has_false_size = false;
   for (size_t i = 0; i < operands.size(); ++i) {
-    const int32_t index = transfer.operands[i];
+    const int32_t index = transfer.operands[static_cast<int64_t>(i)];
     const bool is_input = static_cast<int64_t>(i) < node.inputs.size();
     if (is_input) inputs.push_back(index < 0 ? nullptr : &operands[i]);
     if (index < 0) continue;
@@ -258,6 +257,7 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   const OpContext::Call call{node, step.op->schema, step.op->opset, inputs, outputs, nullptr};
   OpContext context(own_, bodies, call);
   own_.requirements.clear();
+  own_.collects_requirements = has_false_size;
   try {
     if (step.op->schema) CheckArity(*step.op->schema, node);
     step.op->rule(context);
@@ -266,16 +266,16 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
     return;
   }
   // A false size is refused where it must equal a number.
-  for (const auto& [kind, a, b, where] : has_false_size ? own_.requirements : std::vector<Requirement>()) {
+  for (const auto& [kind, a, b, where] : own_.requirements) {
     out.is_refused |= kind != Requirement::Kind::kAtMost && kind != Requirement::Kind::kWithinLimit &&
                       a.is_int() != b.is_int() && !TraitsOf(a).anonymous && !TraitsOf(b).anonymous;
   }
   if (yield == Yield::kNothing) return;
   if (transfer.entered) results = std::move(bodies.inputs);
   const bool keeps_parts = reach == Reach::kFusing && node.op_type == "Concat";
-  for (size_t i = 0; i < std::min(results.size(), out.results.size()); ++i) {
+  for (int64_t i = 0; i < std::min(static_cast<int64_t>(results.size()), out.results.size()); ++i) {
     Value& sight = out.results[i];
-    sight = as_sight(results[i], ComputesContents(node, reach), keeps_parts);
+    sight = as_sight(results[static_cast<size_t>(i)], ComputesContents(node, reach), keeps_parts);
     // It cuts only a number.
     if (reach >= Reach::kFolding && node.op_type == "Slice" && sight.rank() == operands[0].rank() &&
         sight.has_rank() && !AllInts(operands[0].shape())) {
@@ -295,7 +295,7 @@ void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& si
   const bool sees_rest =
       SeesSizes(transfer, sights) && (transfer.step->node->has_graph || SeesRanks(transfer, sights));
   for (const Quirk& quirk : transfer.quirks) {
-    const int32_t operand = transfer.operands[static_cast<size_t>(quirk.operand)];
+    const int32_t operand = transfer.operands[quirk.operand];
     const Value& sight = operand < 0 ? kUnknownValue : sights[static_cast<size_t>(operand)];
     const bool is_seen = quirk.axis == Quirk::kRank       ? sight.has_rank()
                          : quirk.axis == Quirk::kContents ? sight.ints().has_value()
@@ -304,9 +304,8 @@ void Loader::apply_quirks(const Transfer& transfer, const std::vector<Value>& si
         (sees_rest || quirk.ignores_sizes) && is_seen && (!quirk.needs_folding || reach <= Reach::kFolding);
     out.reaches.push_back(is_reached);
     if (is_reached && quirk.adopter >= 0) {
-      Value& result = out.results[static_cast<size_t>(quirk.adopter)];
-      const Value& truth =
-          slots_[static_cast<size_t>(transfer.results[static_cast<size_t>(quirk.adopter)])]->value;
+      Value& result = out.results[quirk.adopter];
+      const Value& truth = slots_[static_cast<size_t>(transfer.results[quirk.adopter])]->value;
       Dims shape(result.rank() == sight.rank() ? result.shape() : sight.shape());
       for (int64_t axis = 0; axis < shape.size(); ++axis) {
         if (IsSeen(sight.dim(axis)) && sight.dim(axis) != truth.dim(axis)) shape[axis] = kFalseSize;
@@ -333,7 +332,7 @@ Derivation Loader::derive(const Transfer& transfer, const std::vector<Value>& si
     if (!transfer.quirks.empty()) apply_quirks(transfer, sights, reach, out);
     return out;
   }
-  for (size_t i = 0; i < std::min(transfer.operands.size(), out.results.size()); ++i) {
+  for (int64_t i = 0; i < std::min(transfer.operands.size(), out.results.size()); ++i) {
     if (transfer.operands[i] >= 0) out.results[i] = sights[static_cast<size_t>(transfer.operands[i])];
   }
   return out;

@@ -19,6 +19,8 @@ enum class Reach : uint8_t {
   kStandard,     // the checker, which knows little of other domains
 };
 
+using Indices = SmallVector<int32_t, 4>;
+
 // One step of the loader's work, from the sights of some values to those of others. They go by their
 // index in Loader::slots(), with -1 for none.
 struct Transfer {
@@ -28,20 +30,20 @@ struct Transfer {
   // Set if the results are the inputs of this subgraph.
   const Scope* entered = nullptr;
   // The step's own, then the outputs of its subgraphs.
-  std::vector<int32_t> operands = {};
-  std::vector<int32_t> results = {};
+  Indices operands = {};
+  Indices results = {};
   Quirks quirks = {};
   // The model may never get to the node, which cannot run, or perhaps not with the inputs' defaults.
   bool is_dead = false;
   // Those of the operands that give the node its sizes.
-  SmallVector<int32_t, 4> sizes = {};
+  Indices sizes = {};
 };
 
 struct Derivation {
-  std::vector<Value> results;
+  SmallVector<Value, 1> results;
   bool is_refused = false;
   // For each quirk, whether it is reached.
-  std::vector<bool> reaches;
+  SmallVector<bool> reaches;
 };
 
 class Loader {
