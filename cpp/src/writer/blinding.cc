@@ -5,6 +5,7 @@ namespace {
 
 // A node with more operands than this loses all that is in question, since each is tried alone.
 constexpr size_t kMostTried = 32;
+constexpr int kMostRounds = 3;
 
 // The part of the loader's work that can go wrong, and the values that it reads or makes.
 struct Stake {
@@ -41,41 +42,43 @@ Stake AtStake(const Loader& loader) {
   return stake;
 }
 
+// What a loader makes of the bare file, and what was done about the annotated one.
+struct Verdict {
+  bool loads = true;
+  // Whether it is refused in a way that onnxruntime surely shares.
+  bool is_fatal = false;
+  bool has_withheld = false;
+  // The nodes that may never run, and that are refused whatever is written.
+  std::vector<const Transfer*> doomed;
+};
+
 // Compares a loader's work on the annotated file with that on the bare one, and works backwards from each
 // node where it does worse.
 class Blinding {
  public:
-  Blinding(Loader& loader, Reach reach, Precautions& precautions)
-      : loader_(loader), reach_(reach), precautions_(precautions) {}
+  // If `is_bare_blind`, nothing is taken to be derived from the bare file, so none of its dead nodes is
+  // refused.
+  Blinding(Loader& loader, Reach reach, bool is_bare_blind, Precautions& precautions)
+      : loader_(loader), reach_(reach), precautions_(precautions), is_bare_blind_(is_bare_blind) {}
 
-  // From now on nothing is taken to be derived from the bare file, so none of its dead nodes is refused.
-  Blinding& assume_bare_file_loads() {
-    is_bare_blind_ = true;
-    return *this;
-  }
-  bool refuses_dead_node() const { return refuses_dead_node_; }
-
-  // Returns false if the bare file is refused too. It may load all the same, in a loader of less reach.
-  bool run(const Stake& stake, std::vector<Value> shown) {
+  Verdict run(const Stake& stake, std::vector<Value> shown) {
     const std::vector<const Transfer*>& transfers = stake.transfers;
     bare_ = std::move(shown);
     sights_.resize(bare_.size());
     for (const int32_t index : stake.slots)
       sights_[static_cast<size_t>(index)] = merged(bare_[static_cast<size_t>(index)], written(index));
-    is_capped_.resize(bare_.size());
+    caps_.resize(bare_.size());
     std::vector<Derivation> usual;
     usual.reserve(transfers.size());
     std::vector<bool> is_worse;
-    bool loads = true;
     for (const Transfer* next : transfers) {
       const Transfer& transfer = *next;
       const Derivation& before = usual.emplace_back(derive_bare(transfer));
-      refuses_dead_node_ |= before.is_refused && transfer.is_dead;
+      judge(transfer, before);
       std::optional<Derivation> gained;
       if (is_bare_blind_ || !gains_nothing(transfer)) gained = loader_.derive(transfer, sights_, reach_);
       const Derivation& now = gained ? *gained : before;
-      is_worse.push_back(IsWorse(now, before));
-      loads &= !before.is_refused && !before.reaches.contains(true);
+      is_worse.push_back(does_worse(transfer, now, before));
       for (int64_t i = 0; i < transfer.results.size(); ++i) {
         if (transfer.results[i] < 0) continue;
         const auto result = static_cast<size_t>(transfer.results[i]);
@@ -87,22 +90,36 @@ class Blinding {
     }
     for (size_t i = transfers.size(); i-- > 0;) {
       const auto is_capped = [&](int32_t result) {
-        return result >= 0 && is_capped_[static_cast<size_t>(result)];
+        return result >= 0 && caps_[static_cast<size_t>(result)] != Cap::kNone;
       };
       if (is_worse[i] || std::any_of(transfers[i]->results.begin(), transfers[i]->results.end(), is_capped))
         withhold(*transfers[i], usual[i]);
     }
     for (const int32_t index : stake.slots) note(index);
-    return loads;
+    return std::move(verdict_);
   }
 
  private:
-  static bool IsWorse(const Derivation& now, const Derivation& before) {
+  // Whether a value's sight has been cut down, so that its producer must derive no more. Only a Reshape
+  // makes use of contents that are known in part.
+  enum class Cap : uint8_t { kNone, kWhole, kParts };
+
+  void judge(const Transfer& transfer, const Derivation& bare) {
+    verdict_.loads &= !bare.is_refused && !bare.reaches.contains(true);
+    if (bare.is_refused && transfer.is_dead) verdict_.doomed.push_back(&transfer);
+    verdict_.is_fatal |= bare.is_refused && transfer.is_dead;
+    for (int64_t i = 0; i < bare.reaches.size(); ++i)
+      verdict_.is_fatal |= bare.reaches[i] && transfer.quirks[static_cast<size_t>(i)].is_fatal;
+  }
+
+  bool does_worse(const Transfer& transfer, const Derivation& now, const Derivation& before) const {
     if (now.is_refused && !before.is_refused) return true;
     for (int64_t i = 0; i < now.reaches.size(); ++i) {
       if (now.reaches[i] && !before.reaches[i]) return true;
     }
     for (int64_t i = 0; i < now.results.size(); ++i) {
+      const int32_t result = transfer.results[i];
+      if (loader_.is_false_rank(result, now.results[i]) && !before.results[i].has_rank()) return true;
       for (int64_t axis = 0; axis < now.results[i].rank(); ++axis) {
         if (now.results[i].dim(axis) == kFalseSize && before.results[i].dim(axis) != kFalseSize) return true;
       }
@@ -114,7 +131,7 @@ class Blinding {
     if (!is_bare_blind_) return loader_.derive(transfer, bare_, reach_);
     Derivation blind;
     blind.results.resize(transfer.results.size());
-    blind.reaches.resize(static_cast<int64_t>(transfer.quirks.size()), true);
+    for (const Quirk& quirk : transfer.quirks) blind.reaches.push_back(!quirk.is_fatal);
     return blind;
   }
 
@@ -138,27 +155,20 @@ class Blinding {
     return WithShape(whole, shape, loader_.arena());
   }
 
-  // `derived`, filled in from `declared`.
   Value merged(const Value& derived, const Value& declared) {
-    if (!derived.has_rank()) return declared;
-    Value result = derived;
-    result.set_dtype(declared.dtype());
-    if (derived.rank() != declared.rank() || ShowsNoMore(declared.without_contents(), derived)) return result;
-    Dims shape(derived.shape());
-    for (int64_t axis = 0; axis < shape.size(); ++axis) {
-      if (!IsSeen(shape[axis])) shape[axis] = declared.dim(axis);
-    }
-    return WithShape(result, shape, loader_.arena());
+    return Merged(derived, declared, loader_.arena());
   }
 
   bool is_harmless(const Transfer& transfer, const Derivation& usual) {
     const Derivation now = loader_.derive(transfer, sights_, reach_);
     for (int64_t i = 0; i < transfer.results.size(); ++i) {
       const auto result = static_cast<size_t>(transfer.results[i]);
-      if (transfer.results[i] >= 0 && is_capped_[result] && !ShowsNoMore(now.results[i], sights_[result]))
-        return false;
+      if (transfer.results[i] < 0 || caps_[result] == Cap::kNone) continue;
+      const Value& shown = now.results[i];
+      const bool are_parts_idle = caps_[result] == Cap::kWhole && shown.contents().contains(Dim::Unknown());
+      if (!ShowsNoMore(are_parts_idle ? shown.without_contents() : shown, sights_[result])) return false;
     }
-    return !IsWorse(now, usual);
+    return !does_worse(transfer, now, usual);
   }
 
   // Takes the operands back to what the bare file shows, and then restores all that does no harm. Ranks
@@ -184,7 +194,8 @@ class Blinding {
     }
     for (const auto& [index, whole] : taken) {
       if (restores(index, whole)) continue;
-      is_capped_[index] = true;
+      const bool reads_parts = transfer.step && transfer.step->op->op_type == "Reshape";
+      caps_[index] = std::max(caps_[index], reads_parts ? Cap::kParts : Cap::kWhole);
       for (int64_t axis = 0; axis < sights_[index].rank(); ++axis) {
         Dims shape(sights_[index].shape());
         if (IsSeen(shape[axis]) || !IsSeen(whole.dim(axis))) continue;
@@ -198,10 +209,13 @@ class Blinding {
     const Slot* slot = loader_.slots()[static_cast<size_t>(index)];
     const Value& truth = Innermost(slot->value);
     const Value& sight = sights_[static_cast<size_t>(index)];
-    if (truth.has_rank() && sight.rank() != truth.rank()) precautions_[slot].hides_rank = true;
+    if (truth.has_rank() && sight.rank() != truth.rank())
+      verdict_.has_withheld |= !std::exchange(precautions_[slot].hides_rank, true);
     for (int64_t axis = 0; axis < std::min(sight.rank(), truth.rank()); ++axis) {
-      if (truth.dim(axis).is_int() && sight.dim(axis) != truth.dim(axis))
-        precautions_[slot].as_text.set(static_cast<size_t>(axis));
+      if (!truth.dim(axis).is_int() || sight.dim(axis) == truth.dim(axis)) continue;
+      auto as_text = precautions_[slot].as_text[static_cast<size_t>(axis)];
+      verdict_.has_withheld |= !as_text;
+      as_text = true;
     }
   }
 
@@ -211,31 +225,61 @@ class Blinding {
   // By the index of the slot.
   std::vector<Value> bare_;
   std::vector<Value> sights_;
-  // Whether its sight has been cut down, so that its producer must derive no more.
-  std::vector<bool> is_capped_;
-  bool is_bare_blind_ = false;
-  bool refuses_dead_node_ = false;
+  std::vector<Cap> caps_;
+  bool is_bare_blind_;
+  Verdict verdict_;
 };
+
+// Past a node that cannot run, any shape is true, and onnx may well derive another.
+void HideAftermath(const Loader& loader, std::vector<const Transfer*> doomed, Precautions& precautions) {
+  std::sort(doomed.begin(), doomed.end());
+  std::vector<bool> is_void(loader.slots().size());
+  const auto is_operand_void = [&](int32_t operand) {
+    return operand >= 0 && is_void[static_cast<size_t>(operand)];
+  };
+  for (const Transfer& transfer : loader.transfers()) {
+    // A node with subgraphs runs though one of them cannot.
+    const Span<int32_t> own = transfer.step
+                                  ? transfer.operands.span().first(transfer.step->node->inputs.size())
+                                  : transfer.operands.span();
+    const bool is_doomed = (transfer.is_dead && transfer.step->is_bad) ||
+                           std::binary_search(doomed.begin(), doomed.end(), &transfer);
+    if (!is_doomed && std::none_of(own.begin(), own.end(), is_operand_void)) continue;
+    for (const int32_t result : transfer.results) {
+      if (result < 0) continue;
+      is_void[static_cast<size_t>(result)] = true;
+      precautions[loader.slots()[static_cast<size_t>(result)]].hides_rank = true;
+    }
+  }
+}
 
 }  // namespace
 
 void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautions) {
   Loader loader(main, workspace);
-  const Stake at_stake = AtStake(loader);
-  bool is_always_refused = false;
+  const Stake stake = AtStake(loader);
+  // A node that is no longer refused derives something, which can do harm in turn.
+  const auto blind = [&](Reach reach, const std::vector<Value>& shown, bool is_bare_blind) {
+    Verdict verdict;
+    for (int round = 0; round == 0 || (verdict.has_withheld && round < kMostRounds); ++round)
+      verdict = Blinding(loader, reach, is_bare_blind, precautions).run(stake, shown);
+    return verdict;
+  };
+  bool is_fatal = false;
+  // A bare file that is refused may load all the same, in a loader of less reach.
   for (const Reach reach :
        {Reach::kFusing, Reach::kFolding, Reach::kPropagating, Reach::kStored, Reach::kStandard}) {
-    Blinding blinding(loader, reach, precautions);
-    const bool loads = blinding.run(at_stake, loader.given());
-    // The checker is no evidence that onnxruntime loads the file.
-    if (reach != Reach::kStandard) is_always_refused = blinding.refuses_dead_node();
-    if (loads) break;
+    const Verdict verdict = blind(reach, loader.given(), false);
+    is_fatal |= verdict.is_fatal;
+    if (verdict.loads) break;
   }
   // People annotate models that load, so it is our model of onnxruntime that knows too much.
-  if (is_always_refused)
-    Blinding(loader, Reach::kFusing, precautions).assume_bare_file_loads().run(at_stake, loader.given());
-  if (std::vector<Value> shown = loader.given_with_defaults(); !shown.empty())
-    Blinding(loader, Reach::kStandard, precautions).run(at_stake, std::move(shown));
+  if (is_fatal) blind(Reach::kFusing, loader.given(), true);
+  const std::vector<Value> with_defaults = loader.given_with_defaults();
+  HideAftermath(loader,
+                with_defaults.empty() ? std::vector<const Transfer*>()
+                                      : blind(Reach::kStandard, with_defaults, false).doomed,
+                precautions);
 }
 
 }  // namespace onnx_light::core

@@ -147,11 +147,16 @@ int32_t Loader::index_of(const Slot* slot) {
 }
 
 void Loader::add_instance(const Scope& scope, bool may_be_skipped) {
-  for (const int32_t index : scope.order)
-    add_step(scope, scope.steps[static_cast<size_t>(index)], may_be_skipped);
+  // Of what follows a bad node we know too little to tell whether it is bad too.
+  bool may_fail = has_default_sizes_;
+  for (const int32_t index : scope.order) {
+    const Step& step = scope.steps[static_cast<size_t>(index)];
+    may_fail |= step.is_bad;
+    add_step(scope, step, may_be_skipped, may_be_skipped && may_fail);
+  }
 }
 
-void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped) {
+void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped, bool is_dead) {
   real_.arena().require_room(transfers_.size() * 4 * sizeof(Transfer));
   if (step.op->op_type == "Constant" && step.op->rule) {
     for (const Slot& output : step.outputs()) is_source_[static_cast<size_t>(index_of(&output))] = true;
@@ -179,7 +184,7 @@ void Loader::add_step(const Scope& scope, const Step& step, bool may_be_skipped)
   if (is_call) return transfers_.push_back({&scope, nullptr, nullptr, returned, whole.results});
   whole.operands.append(returned);
   whole.quirks = quirks_.find(scope, step);
-  whole.is_dead = may_be_skipped && (step.is_bad || has_default_sizes_);
+  whole.is_dead = is_dead;
   transfers_.push_back(std::move(whole));
 }
 
@@ -233,17 +238,21 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   SmallVector<const Value*> inputs;
   size_t symbols_used = 0;
   bool has_false_size = false;
+  bool has_false_rank = false;
   for (size_t i = 0; i < operands.size(); ++i) {
     const int32_t index = transfer.operands[static_cast<int64_t>(i)];
     const bool is_input = static_cast<int64_t>(i) < node.inputs.size();
     if (is_input) inputs.push_back(index < 0 ? nullptr : &operands[i]);
     if (index < 0) continue;
     Value sight = sights[static_cast<size_t>(index)];
-    // It decides no branch, and follows no shape into a Loop.
-    if (node.has_graph) sight = is_input && node.op_type == "Loop" ? Unseen(sight) : sight.without_contents();
+    // Only the optimizer decides a branch, and nothing follows a shape into a Loop.
+    const bool decides = is_input && reach <= Reach::kFolding && node.op_type == "If";
+    if (node.has_graph && !decides)
+      sight = is_input && node.op_type == "Loop" ? Unseen(sight) : sight.without_contents();
     if (node.op_type != "Reshape" && sight.contents().contains(Dim::Unknown()))
       sight = sight.without_contents();
     has_false_size |= sight.shape().contains(kFalseSize);
+    has_false_rank |= is_input && is_false_rank(index, sight);
     operands[i] = as_operand(index, sight, symbols_used);
   }
 
@@ -261,8 +270,13 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   try {
     if (step.op->schema) CheckArity(*step.op->schema, node);
     step.op->rule(context);
+    for (const Value& result : results) {
+      for (const Dim dim : result.shape())
+        context.require(!dim.is_int() || dim.constant() >= 0, "a size is negative");
+    }
   } catch (const InferenceError&) {
-    out.is_refused = transfer.is_dead && (reach == Reach::kFusing || SeesSizes(transfer, sights));
+    out.is_refused =
+        has_false_rank || (transfer.is_dead && (reach == Reach::kFusing || SeesSizes(transfer, sights)));
     return;
   }
   // A false size is refused where it must equal a number.
@@ -287,6 +301,16 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
     }
     if (yield == Yield::kRank && sight.has_rank())
       sight = WithShape(sight, Dims::Filled(sight.rank(), Dim::Unknown()), arena());
+  }
+}
+
+// Before opset 11, what onnx sees of one branch of an If it takes to hold for both.
+void Loader::merge_branches(const Transfer& transfer, const std::vector<Value>& sights, Derivation& out) {
+  const Span<int32_t> returned = transfer.operands.span().drop_front(transfer.step->node->inputs.size());
+  for (int64_t i = 0; returned.size() == 2 * out.results.size() && i < returned.size(); ++i) {
+    Value& result = out.results[i % out.results.size()];
+    if (returned[i] >= 0)
+      result = Merged(result, sights[static_cast<size_t>(returned[i])].without_contents(), arena());
   }
 }
 
@@ -329,6 +353,8 @@ Derivation Loader::derive(const Transfer& transfer, const std::vector<Value>& si
   out.results.resize(transfer.results.size());
   if (transfer.step) {
     apply_rule(transfer, sights, reach, out);
+    if (!transfer.entered && transfer.step->op->op_type == "If" && transfer.step->op->opset < 11)
+      merge_branches(transfer, sights, out);
     if (!transfer.quirks.empty()) apply_quirks(transfer, sights, reach, out);
     return out;
   }

@@ -57,6 +57,10 @@ class Loader {
 
   // What a true annotation shows of the value.
   const Value& annotated(int32_t index) const { return annotated_[static_cast<size_t>(index)]; }
+  bool is_false_rank(int32_t index, const Value& sight) const {
+    return index >= 0 && sight.has_rank() && annotated(index).has_rank() &&
+           sight.rank() != annotated(index).rank();
+  }
   // What any file of this model shows of each value.
   const std::vector<Value>& given() const { return given_; }
   // The same for the checker, which takes the defaults of inputs for constants. Empty if that changes
@@ -69,10 +73,11 @@ class Loader {
 
   int32_t index_of(const Slot* slot);
   void add_instance(const Scope& scope, bool may_be_skipped);
-  void add_step(const Scope& scope, const Step& step, bool may_be_skipped);
+  void add_step(const Scope& scope, const Step& step, bool may_be_skipped, bool is_dead);
   Value as_operand(int32_t index, const Value& sight, size_t& symbols_used);
   Value as_sight(const Value& result, bool keeps_contents, bool keeps_parts);
   void apply_rule(const Transfer& transfer, const std::vector<Value>& sights, Reach reach, Derivation& out);
+  void merge_branches(const Transfer& transfer, const std::vector<Value>& sights, Derivation& out);
   void apply_quirks(const Transfer& transfer, const std::vector<Value>& sights, Reach reach, Derivation& out);
 
   const Scope& main_;

@@ -5,6 +5,7 @@
 #include "rules/registry.h"
 #include "writer/blinding.h"
 #include "writer/residuals.h"
+#include "writer/twins.h"
 
 namespace onnx_light::core {
 namespace {
@@ -34,6 +35,7 @@ class Finder {
  public:
   Finder(const Scope& main, const Settings& settings, Workspace& workspace) : arena_(workspace.arena()) {
     if (MayMisleadLoader(main, workspace)) BlindLoader(main, workspace, found);
+    if (!found.empty()) ShareWithTwins(main, found);
     guard_outputs(main, settings.keeps_output_ranks);
     main.for_each_instance([&](const Scope& scope) {
       if (const Step* call = scope.parent ? scope.call() : nullptr) {

@@ -117,7 +117,9 @@ void PRelu(Subject& node) {
   DisputedRank(node);
   const Value& y = node.output();
   for (int64_t axis = 0; axis < y.rank(); ++axis) {
-    if (y.dim(axis) != 1 && node.input(0).dim(axis) == 1) node.miscounted(axis);
+    // The checker can see a 1 that we do not, in a default.
+    const Dim own = node.input(0).dim(axis);
+    if (y.dim(axis) != own && (own == 1 || TraitsOf(own).anonymous)) node.miscounted(axis);
   }
 }
 
@@ -217,37 +219,30 @@ void If(Subject& node) {
     if (!a || !b) continue;
     for (const int64_t operand : {i, i + count}) {
       const int64_t place = node.step.node->inputs.size() + operand;
-      if (a->value.rank() != b->value.rank()) node.refused(place).adopter = i;
+      const auto adopts = [&](int64_t axis) {
+        Quirk& quirk = node.refused(place, axis);
+        quirk.adopter = i;
+        quirk.is_fatal = true;
+      };
+      if (a->value.rank() != b->value.rank()) adopts(Quirk::kRank);
       for (int64_t axis = 0; a->value.rank() == b->value.rank() && axis < a->value.rank(); ++axis) {
-        if (a->value.dim(axis) != b->value.dim(axis)) node.refused(place, axis).adopter = i;
+        if (a->value.dim(axis) != b->value.dim(axis)) adopts(axis);
       }
     }
   }
 }
 
-// Whether a piece of the sizes is cut by bounds that come at run time.
-bool HasPieceOfUnknownPlace(const Subject& node, int64_t sizes) {
-  const Step* joiner = node.producer(sizes);
-  if (!joiner || joiner->op->op_type != "Concat") return false;
-  const Subject list{OwnerOf(node.scope, *joiner->first_output), *joiner, node.op};
-  for (int64_t i = 0; i < joiner->node->inputs.size(); ++i) {
-    const Step* piece = list.producer(i);
-    if (piece && piece->op->op_type == "Slice" &&
-        !Subject{OwnerOf(list.scope, *piece->first_output), *piece, node.op}.has_fixed_sizes())
-      return true;
-  }
-  return false;
-}
-
 // It takes scales that are no constant for given ones, and then refuses the sizes beside them. And it counts
-// no sizes at all in a list that it cannot piece together.
+// no sizes at all in a list whose length it does not know.
 void Resize(Subject& node) {
   DisputedSizes(node);
   const auto is_given = [&](int64_t index) {
     return node.step.operand(index) && (node.input(index).size() != 0 || !node.is_constant(index));
   };
-  if ((node.op.opset() >= 13 && is_given(2) && is_given(3)) || HasPieceOfUnknownPlace(node, 3))
-    node.refused().ignores_sizes = true;
+  const bool has_both = node.op.opset() >= 13 && is_given(2) && is_given(3);
+  if (!has_both && (!node.step.operand(3) || node.input(3).dim(0).is_int())) return;
+  Quirk& quirk = node.refused();
+  quirk.ignores_sizes = quirk.is_fatal = true;
 }
 
 // onnxruntime turns (1 / a) * b into b / a once the 1 is a constant, for integers too.

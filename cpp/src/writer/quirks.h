@@ -29,6 +29,8 @@ struct Quirk {
   bool needs_folding = false;
   // Whether onnx takes the node with a false rank, for which only some later node may be refused.
   bool is_deferred = false;
+  // Whether onnxruntime surely refuses it too, so that no file that loads shows it.
+  bool is_fatal = false;
 };
 
 using Quirks = std::vector<Quirk>;

@@ -43,4 +43,17 @@ inline bool ShowsNoMore(const Value& sight, const Value& most) {
          (!sight.has_contents() || (most.has_contents() && all_within(sight.contents(), most.contents())));
 }
 
+// `derived`, filled in from `declared`.
+inline Value Merged(const Value& derived, const Value& declared, Arena& arena) {
+  if (!derived.has_rank()) return declared;
+  Value result = derived;
+  result.set_dtype(declared.dtype());
+  if (derived.rank() != declared.rank() || ShowsNoMore(declared.without_contents(), derived)) return result;
+  Dims shape(derived.shape());
+  for (int64_t axis = 0; axis < shape.size(); ++axis) {
+    if (!IsSeen(shape[axis])) shape[axis] = declared.dim(axis);
+  }
+  return WithShape(result, shape, arena);
+}
+
 }  // namespace onnx_light::core
