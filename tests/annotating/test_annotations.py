@@ -178,3 +178,11 @@ def test_old_branches_that_disagree_still_load_in_onnxruntime():
     }"""
     runtime = onnxruntime.InferenceSession(infer_shapes(parse(text, opset=10)).SerializeToString())
     assert runtime.run(None, {"x": np.zeros((2, 3), np.float32), "c": np.array(False)})[0].shape == (6,)
+
+
+def test_strict_mode_accepts_a_branch_whose_condition_contradicts_its_operand():
+    model = parse("""(float[N,2] x, bool[1] flag) => (y) <int64[1] one = {1}> {
+        square = MatMul(x, x) n = Shape<end=1>(x) is_row = Equal(n, one) c = And(is_row, flag)
+        y = If(c) <then_branch = a () => (float[] o) { o = Neg(square) },
+                   else_branch = b () => (float[] q) { q = Abs(square) }> }""")
+    assert written_shapes(infer_shapes(model, strict_mode=True))["square"] == ("N", 2)

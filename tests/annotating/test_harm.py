@@ -310,26 +310,30 @@ def test_a_pad_that_names_an_axis_twice_rules_out_no_branch():
 
 
 def test_a_resize_to_a_list_of_unknown_length():
-    text = """(float[3,2] x, int64[1] axis) => (y) <int64[1] axis = {0}, int64 zero = {0}, int64[2] sides = {2, 5}> {
+    text = """(float[3,2] x, int64[1] axis) => (y)
+        <int64[1] axis = {0}, int64 zero = {0}, int64[2] sides = {2, 5}> {
         p = Unsqueeze(x, axis) s = Shape(p) n = Gather(s, zero) m = Unsqueeze(n, axis)
         to = Concat<axis=0>(m, sides) y = Resize(p, "", "", to) }"""
     harmless(text, sizes=({},), opset=16)
 
 
 def test_a_resize_after_a_node_that_onnx_gives_up_on():
-    text = """(float[2,1,B] x, float[4,1,B] w, int64[1] end) => (y) <int64[1] end = {3}, int64[1] start = {0}> {
+    text = """(float[2,1,B] x, float[4,1,B] w, int64[1] end) => (y)
+        <int64[1] end = {3}, int64[1] start = {0}> {
         p = Conv(x, w) s = Shape(p) to = Slice(s, start, end) y = Resize(p, "", "", to) }"""
     harmless(text, opset=17)
 
 
 def test_a_prelu_stretches_a_dim_that_comes_from_a_default():
-    text = """(int64[4] i, float[4] slope, int64 depth) => (float[?,?] y) <int64 depth = {1}, float[2] v = {0, 1}> {
+    text = """(int64[4] i, float[4] slope, int64 depth) => (float[?,?] y)
+        <int64 depth = {1}, float[2] v = {0, 1}> {
         hot = OneHot(i, depth, v) y = PRelu(hot, slope) }"""
     harmless(text, sizes=({},), opset=11)
 
 
 def test_a_node_after_a_rank_that_onnx_miscounts():
-    text = f"""(float[B,1,2,3] x, float[2,4] m) => (float[?,?,?,?] y) <{CONSTANTS}, float[1,1,1,1] w = {{1}}> {{
+    text = f"""(float[B,1,2,3] x, float[2,4] m) => (float[?,?,?,?] y)
+        <{CONSTANTS}, float[1,1,1,1] w = {{1}}> {{
         p = ConvTranspose<output_shape=[1, 2]>(x, w) {HIDDEN.replace("(x", "(m")} y = MatMul(p, h) }}"""
     harmless(text, opset=13)
 
@@ -338,8 +342,8 @@ def test_a_node_after_a_rank_that_onnx_miscounts():
     "dead",
     [
         # onnx takes the rank of the indices, and we that of the data.
-        "s = Shape(h) n = Gather(s, two) to = Concat<axis=0>(n, n) i = ConstantOfShape<value=int64[1]{0}>(to) "
-        "g = GatherElements(h, i) o = Neg(g)",
+        "s = Shape(h) n = Gather(s, two) to = Concat<axis=0>(n, n) "
+        "i = ConstantOfShape<value=int64[1]{0}>(to) g = GatherElements(h, i) o = Neg(g)",
         # It derives a negative size, and refuses the next node.
         "pads = Constant<value_ints=[0, -9]>() p = Pad(h, pads) o = Add(p, h)",
         "s = Shape(h) n = Neg(s) o = ConstantOfShape(n)",
@@ -368,8 +372,10 @@ def test_an_old_if_takes_a_number_from_either_branch():
 
 @pytest.mark.parametrize("outputs", ["y, n", "n, y"])
 def test_a_twin_does_not_show_what_is_withheld(outputs):
-    text = f"""(float[B,3,2] x, bool c) => ({outputs}) <{CONSTANTS}, int64 k = {{1}}, float[2] scales = {{1, 2}}> {{
+    text = f"""(float[B,3,2] x, bool c) => ({outputs})
+        <{CONSTANTS}, int64 k = {{1}}, float[2] scales = {{1, 2}}> {{
         g = Loop(k, "", x) <body = b (int64 i, bool on, float[] s) => (bool go, float[] t) {{
             go = Identity(on) t = Neg(s) }}>
-        {HIDDEN.replace("(x", "(g")} {either('o = Resize(h, "", scales)', "h")} twin = Shape(g) n = Neg(twin) }}"""
+        {HIDDEN.replace("(x", "(g")} {either('o = Resize(h, "", scales)', "h")}
+        twin = Shape(g) n = Neg(twin) }}"""
     harmless(text, sizes=({"c": False},), opset=16)

@@ -143,7 +143,9 @@ class Walker::NodeRun final : GraphRunner {
   [[gnu::cold]] void fail_for_inputs() {
     if (!missing_.empty()) fail(Text("input '", missing_, "' is not defined, or depends on this node"));
     if (facts_ != kImpossible) return;
-    fail("its inputs need sizes that contradict each other");
+    constexpr std::string_view kProblem = "its inputs need sizes that contradict each other";
+    // In a subgraph, that shows only that it never runs.
+    scope_.parent ? mark_bad(kProblem) : fail(kProblem);
     facts_ = nullptr;
   }
 
@@ -282,11 +284,15 @@ class Walker::NodeRun final : GraphRunner {
 
   int32_t blamed_input() const { return cause_ == Cause::kNoRule ? -1 : inherited_; }
 
-  [[gnu::cold]] void fail(std::string_view problem) {
+  void mark_bad(std::string_view problem) {
     cause_ = Cause::kError;
     step_.is_bad = true;
     problem_ = walker_.workspace_.arena().copy(problem);
     walker_.spend(scope_, kWorkOfError);
+  }
+
+  [[gnu::cold]] void fail(std::string_view problem) {
+    mark_bad(problem);
     if (scope_.errors.size() < kMaxErrors) add_error(Text(DescribeNode(node_, inputs_), ": ", problem));
   }
 
