@@ -379,3 +379,12 @@ def test_a_twin_does_not_show_what_is_withheld(outputs):
         {HIDDEN.replace("(x", "(g")} {either('o = Resize(h, "", scales)', "h")}
         twin = Shape(g) n = Neg(twin) }}"""
     harmless(text, sizes=({"c": False},), opset=16)
+
+
+def test_a_scan_that_never_runs_and_whose_state_would_grow():
+    dead = """last_state, o = Scan<num_scan_inputs=1,
+        body = b (float[] s, float[] row) => (float[] t, float[] u) {
+        t = Add(s, row) u = Neg(row) }>(first, h)"""
+    text = f"""(float[2,7] x, float[1] first, bool c) => (y) <{CONSTANTS}>
+        {{ {HIDDEN} {either(dead, "h")} }}"""
+    harmless(text, sizes=({"c": False},), opset=13)

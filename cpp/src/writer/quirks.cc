@@ -232,6 +232,24 @@ void If(Subject& node) {
   }
 }
 
+// It merges the shapes of a state before and after a trip, which can differ in a Scan that never runs.
+void Scan(Subject& node) {
+  const int64_t count = node.step.node->inputs.size();
+  if (node.op.opset() < 9 || node.step.inner_count != 1) return;
+  const Scope& body = *node.scope.inner_of(node.step)[0];
+  for (int64_t i = 0; i < count - node.op.integer("num_scan_inputs"); ++i) {
+    const Slot* next = body.find(body.graph->outputs[i].name);
+    const Value& first = node.input(i);
+    if (!next || !next->value.has_rank() || !first.has_rank()) continue;
+    if (first.rank() != next->value.rank()) node.refused(count + i).is_fatal = true;
+    for (int64_t axis = 0; axis < first.rank(); ++axis) {
+      const Dim after = next->value.dim(axis);
+      if (after.is_int() && first.dim(axis).is_int() && after != first.dim(axis))
+        node.refused(count + i, axis).is_fatal = true;
+    }
+  }
+}
+
 // It takes scales that are no constant for given ones, and then refuses the sizes beside them. And it counts
 // no sizes at all in a list whose length it does not know.
 void Resize(Subject& node) {
@@ -331,6 +349,7 @@ std::vector<QuirkFinder::Find> FindersBySchema() {
       {"Reshape", Reshape},
       {"Resize", Resize},
       {"STFT", Stft},
+      {"Scan", Scan},
       {"Shape", Measure},
       {"Slice", DisputedSizes},
       {"Split", Split},
