@@ -388,3 +388,43 @@ def test_a_scan_that_never_runs_and_whose_state_would_grow():
     text = f"""(float[2,7] x, float[1] first, bool c) => (y) <{CONSTANTS}>
         {{ {HIDDEN} {either(dead, "h")} }}"""
     harmless(text, sizes=({"c": False},), opset=13)
+
+
+@pytest.mark.parametrize(("measured", "condition"), [("g", "Identity(yes)"), ("x", "Greater(rows, one)")])
+def test_a_value_that_only_an_inlined_if_and_a_shape_read(measured, condition):
+    text = f"""(float[6,4] x) => (z, n) <{CONSTANTS}, bool[1] yes = {{1}}, int64 trips = {{1}}> {{
+        g = Loop(trips, "", x) <body = b (int64 i, bool on, float[] s) => (bool go, float[] t) {{
+            go = Identity(on) t = Neg(s) }}>
+        sg = Shape<end=1>(g) rows = Neg(sg)
+        v = Neg({measured}) sv = Shape(v) n = Neg(sv) c = {condition}
+        {either("o = Abs(v)", "v")} z = Neg(y) }}"""
+    harmless(text, sizes=({},))
+
+
+def test_an_ellipsis_that_is_stretched_to_nothing():
+    text = """(float[1,2] x, float[0,2] w) => (float[?] y) {
+        p = Einsum<equation="...j,...j">(x, w) y = Neg(p) }"""
+    harmless(text)
+
+
+def test_a_prelu_whose_slope_onnx_does_not_see():
+    text = f"""(float[B,1,2] w, float[B,3,2] x) => (float[?,?,?] y) <{CONSTANTS}> {{
+        {HIDDEN} p = PRelu(w, h) y = Neg(p) }}"""
+    harmless(text, opset=13)
+
+
+def test_a_false_size_that_meets_an_open_one():
+    text = """(float[B,1,6] x, int64[1] end) => (float[?,?,?] y) <int64[1] start = {0}, int64[1] two = {2}> {
+        p = AveragePool<kernel_shape=[1], strides=[3], ceil_mode=1>(x)
+        q = Slice(p, start, end, two) r = Add(p, q) y = Neg(r) }"""
+    harmless(text, sizes=({"B": 2, "end": [9]},))
+
+
+def test_a_crop_to_a_negative_size():
+    harmless("""(float[B,4] x) => (float[?,?] y) <int64[1] to = {-3}> {
+        p = CenterCropPad<axes=[-1]>(x, to) y = Neg(p) }""")
+
+
+def test_a_compress_of_a_scalar():
+    harmless("""(float[B] x, bool[1] keep) => (y) { parts = SplitToSequence<keepdims=0>(x)
+        y = SequenceMap(parts) <body = b (float[] item) => (float[] o) { o = Compress(item, keep) }> }""")

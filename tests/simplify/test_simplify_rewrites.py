@@ -230,6 +230,27 @@ def test_a_hash_of_a_size_wraps_around(name, number):
     simplified(text, [{"A": 1}, {"A": 3}])
 
 
+@pytest.mark.parametrize(
+    ("name", "number", "call"),
+    [("uint32", 12, "Add(near, n)"), ("int32", 6, "Add(near, n)"), ("int32", 6, "Sub(far, n)")],
+)
+def test_a_size_wraps_around_the_end_of_a_range(name, number, call):
+    top = 2**32 - 2 if name == "uint32" else 2**31 - 2
+    text = f"""(float[A] x) => (y) <{name}[1] near = {{{top}}}, int32[1] far = {{{1 - 2**31}}}> {{
+        s = Shape(x) n = Cast<to={number}>(s) h = {call} y = Cast<to=7>(h) }}"""
+    simplified(text, [{"A": 1}, {"A": 3}])
+
+
+@pytest.mark.filterwarnings("ignore::onnx_light.onnx_optim.simplify.NotSimplifiedWarning")
+def test_a_condition_without_an_element_does_not_become_a_constant():
+    text = """(float[A,A] x, bool[1] c) => (y) <int64[1] one = {1}> {
+        s = Shape(x) t = Mul(s, one) h = Reshape(x, t) n = Shape<start=2>(h) e = Equal(n, one)
+        y = If(c) <else_branch = live () => (float[] p) { p = Neg(x) }, then_branch = dead () => (float[] q) {
+            q = If(e) <then_branch = a () => (float[] u) { u = Abs(x) },
+                       else_branch = b () => (float[] v) { v = Exp(x) }> }> }"""
+    simplified(text, [{"A": 2, "c": [False]}])
+
+
 @pytest.mark.filterwarnings("ignore::onnx_light.onnx_optim.simplify.NotSimplifiedWarning")
 def test_a_target_with_a_zero_is_not_left_with_one_computed_entry():
     body = """s = Shape(x) a = Gather(s, one) b = Gather(s, two)

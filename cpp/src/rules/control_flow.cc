@@ -17,6 +17,8 @@ Values InputsFrom(const OpContext& op, int64_t first, int64_t count) {
 }
 
 void If(OpContext& op) {
+  const Dim count = op.input(0).size();
+  op.require(!count.is_int() || count == 1, "the condition must have one element, not ", count);
   const Dim condition = op.input(0).scalar();
   const bool is_of_sizes = condition.is_known() && !TraitsOf(condition).element;
   struct Branch {

@@ -64,11 +64,13 @@ Dim Elements::fitted(Dim integer) const {
     if (std::abs(factor) <= kLargestFactor) continue;
     if (!(Bounds(atom->dim(), facts_) * factor).within({-range.hi - 1, range.hi})) return Dim::Unknown();
   }
-  const bool fits = range.hi < INT32_MAX
-                        ? ProveAtMost(integer, range.hi, facts_)
-                        : integer.constant() <= range.hi && integer.constant() >= -range.hi - 1;
-  return fits && (dtype_ == DType::kInt32 || ProveAtMost(range.lo, integer, facts_)) ? integer
-                                                                                     : Dim::Unknown();
+  // So does a size that is added to a number near the end of the range.
+  const bool has_room = range.hi >= INT32_MAX && integer.constant() <= range.hi - kLargestFactor;
+  const bool has_room_below = dtype_ == DType::kInt32 && integer.constant() >= range.lo + kLargestFactor;
+  return (has_room || ProveAtMost(integer, range.hi, facts_)) &&
+                 (has_room_below || ProveAtMost(range.lo, integer, facts_))
+             ? integer
+             : Dim::Unknown();
 }
 
 Dim Elements::add(Dim a, Dim b) const {

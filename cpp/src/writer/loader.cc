@@ -2,6 +2,7 @@
 
 #include "inference/size_operands.h"
 #include "onnx_light/errors.h"
+#include "rules/common.h"
 
 namespace onnx_light::core {
 namespace {
@@ -62,7 +63,7 @@ Yield YieldOf(const Transfer& transfer, const std::vector<Value>& sights, Reach 
     return Yield::kNothing;
   // Where it is unclear, the readings of more reach take it to know more.
   if (reach >= Reach::kStored && !transfer.step->node->has_graph && !SeesRanks(transfer, sights) &&
-      !IsAmong(op.op_type, {"Reshape", "Shape", "Size"})) {
+      !IsAmong(op.op_type, {"PRelu", "Reshape", "Shape", "Size"})) {
     return Yield::kNothing;
   }
   const bool is_modest = reach >= Reach::kFolding;
@@ -263,13 +264,16 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
   Bodies bodies(
       transfer,
       Span<Value>(operands.data(), static_cast<int64_t>(operands.size())).drop_front(inputs.size()));
-  const OpContext::Call call{node, step.op->schema, step.op->opset, inputs, outputs, nullptr};
+  // A number wins over an open dim that it is broadcast with.
+  const Facts* facts = has_false_size ? Assume(nullptr, false_symbol_, Interval::AtLeast(2)) : nullptr;
+  const OpContext::Call call{node, step.op->schema, step.op->opset, inputs, outputs, facts};
   OpContext context(own_, bodies, call);
   own_.requirements.clear();
   own_.collects_requirements = has_false_size;
   try {
     if (step.op->schema) CheckArity(*step.op->schema, node);
-    step.op->rule(context);
+    // It does not look at the slope.
+    (node.op_type == "PRelu" ? SameAsInput : step.op->rule)(context);
     for (const Value& result : results) {
       for (const Dim dim : result.shape())
         context.require(!dim.is_int() || dim.constant() >= 0, "a size is negative");

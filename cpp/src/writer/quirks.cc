@@ -41,12 +41,13 @@ struct QuirkFinder::Subject {
   Quirk& refused(int64_t operand = 0, int64_t axis = Quirk::kRank) {
     return found.emplace_back(Quirk{operand, axis, Quirk::kRefusal});
   }
-  void miscounted(int64_t axis) { found.push_back({0, axis, axis}); }
+  Quirk& miscounted(int64_t axis) { return found.emplace_back(Quirk{0, axis, axis}); }
 
   const Scope& scope;
   const Step& step;
   // For the attributes.
   OpContext& op;
+  bool is_inlining_hazard = false;
   Quirks found = {};
 };
 
@@ -119,7 +120,8 @@ void PRelu(Subject& node) {
   for (int64_t axis = 0; axis < y.rank(); ++axis) {
     // The checker can see a 1 that we do not, in a default.
     const Dim own = node.input(0).dim(axis);
-    if (y.dim(axis) != own && (own == 1 || TraitsOf(own).anonymous)) node.miscounted(axis);
+    if (y.dim(axis) != own && (own == 1 || TraitsOf(own).anonymous))
+      node.miscounted(axis).ignores_sizes = true;
   }
 }
 
@@ -129,7 +131,8 @@ int64_t AxisOfLetter(std::string_view term, size_t place, int64_t rank) {
                                 : rank - static_cast<int64_t>(term.size() - place);
 }
 
-// It takes a letter's size from its first use, even if that is stretched, and wants ellipses of one rank.
+// It takes a letter's size from its first use, even if that is stretched. It wants ellipses of one rank, and
+// takes their greatest size, even against a 0.
 void Einsum(Subject& node) {
   std::string equation(node.op.text("equation"));
   equation.erase(std::remove(equation.begin(), equation.end(), ' '), equation.end());
@@ -146,6 +149,12 @@ void Einsum(Subject& node) {
     if (term.find('.') != std::string_view::npos) {
       const int64_t own = x.rank() + 3 - static_cast<int64_t>(term.size());
       if (own != batch_rank.value_or(own)) node.refused(i);
+      const size_t kept = result.empty() ? 0 : result.find('.');
+      for (int64_t axis = 0; kept != std::string::npos && axis < own; ++axis) {
+        const int64_t from = static_cast<int64_t>(term.find('.')) + axis;
+        const int64_t to = static_cast<int64_t>(kept) + axis;
+        if (x.dim(from) == 1 && node.output().dim(to) == 0) node.found.push_back({i, from, to});
+      }
       batch_rank = own;
     }
     for (size_t place = 0; place < term.size(); ++place) {
@@ -172,6 +181,22 @@ void Split(Subject& node) {
 // For a scalar it counts no coordinate, and onnxruntime one.
 void NonZero(Subject& node) {
   if (node.input(0).rank() == 0) node.found.push_back({0, Quirk::kRank, 0});
+}
+
+void Compress(Subject& node) {
+  if (node.input(0).rank() != 0) return;
+  Quirk& quirk = node.refused();
+  quirk.ignores_sizes = quirk.is_fatal = true;
+}
+
+// It takes a negative size as it is, where onnxruntime leaves nothing.
+void CenterCropPad(Subject& node) {
+  const Span<Dim> sizes = node.input(1).contents();
+  const Ints axes = node.op.ints("axes");
+  for (int64_t i = 0; node.output().has_rank() && i < sizes.size(); ++i) {
+    const int64_t axis = node.op.axis(i < axes.size() ? axes[i] : i, node.output().rank());
+    if (sizes[i].is_int() && sizes[i].constant() < 0) node.found.push_back({1, Quirk::kContents, axis});
+  }
 }
 
 void TopK(Subject& node) {
@@ -210,6 +235,7 @@ void Concat(Subject& node) {
 
 // Before opset 11 the shapes of the branches had to agree, so it merges them.
 void If(Subject& node) {
+  if (node.is_inlining_hazard) node.refused(0, Quirk::kContents).needs_folding = true;
   const Span<std::unique_ptr<Scope>> branches = node.scope.inner_of(node.step);
   if (node.op.opset() >= 11 || branches.size() != 2) return;
   const int64_t count = node.step.outputs().size();
@@ -312,16 +338,10 @@ void Reshape(Subject& node) {
   }
 }
 
-// Inside a subgraph, onnxruntime loses the result of an If that it has inlined once it folds a Shape of it.
 void Measure(Subject& node) {
-  const Slot* measured = node.scope.caller ? node.step.operand(0) : nullptr;
-  if (!measured || node.scope.find_here(measured->name) != measured) return;
-  const Step* step = node.scope.producer(*measured);
-  if (!step || step->op->op_type != "If" || !measured->value.has_rank() || !AllInts(measured->value.shape()))
-    return;
-  for (const std::unique_ptr<Scope>& branch : node.scope.inner_of(*step)) {
-    if (branch->runs == 1) node.refused(0, measured->value.rank() == 0 ? Quirk::kRank : 0);
-  }
+  if (!node.is_inlining_hazard) return;
+  Quirk& quirk = node.refused(0, node.input(0).rank() == 0 ? Quirk::kRank : 0);
+  quirk.needs_folding = quirk.is_fatal = true;
 }
 
 struct NoGraphs final : GraphRunner {
@@ -333,6 +353,8 @@ struct NoGraphs final : GraphRunner {
 std::vector<QuirkFinder::Find> FindersBySchema() {
   static constexpr std::pair<std::string_view, QuirkFinder::Find> kFinders[] = {
       {"AveragePool", Pool},
+      {"CenterCropPad", CenterCropPad},
+      {"Compress", Compress},
       {"Concat", Concat},
       {"Conv", DisputedSizes},
       {"ConvTranspose", ConvTranspose},
@@ -375,12 +397,19 @@ QuirkFinder::QuirkFinder(Workspace& workspace) : workspace_(workspace), first_sc
   finders_ = finders->data();
 }
 
+bool QuirkFinder::is_inlining_hazard(const Scope& scope, const Step& step) {
+  if (scope.inner.empty() || (step.op->op_type != "Shape" && step.op->op_type != "If")) return false;
+  const auto [found, is_new] = inlining_hazards_.try_emplace(&scope);
+  if (is_new) found->second = FindInliningHazards(scope);
+  return found->second.count(&step) != 0;
+}
+
 Quirks QuirkFinder::find(const Scope& scope, const Step& step) {
   if (!suspects(*step.op) || step.is_bad || step.outputs().empty()) return {};
   NoGraphs runner;
   const OpContext::Call call{*step.node, step.op->schema, step.op->opset, {}, {}, nullptr};
   OpContext attributes(workspace_, runner, call);
-  Subject subject{scope, step, attributes};
+  Subject subject{scope, step, attributes, is_inlining_hazard(scope, step)};
   try {
     finder_of (*step.op)(subject);
   } catch (const InferenceError&) {

@@ -4,7 +4,9 @@
 // operands. Its checker and onnxruntime's loader both use that inference. The same for onnxruntime's
 // optimizer.
 
-#include "inference/scope.h"
+#include <unordered_map>
+
+#include "writer/inlining.h"
 
 namespace onnx_light::core {
 
@@ -23,7 +25,7 @@ struct Quirk {
   int64_t adopter = -1;
   // Whether the outputs' shapes instead end after `false_axis`.
   bool ends_shape = false;
-  // Whether it takes effect though the node's sizes are not seen.
+  // Whether it takes effect though the node's sizes and other operands are not seen.
   bool ignores_sizes = false;
   // Whether it takes effect only once constants are folded.
   bool needs_folding = false;
@@ -51,7 +53,10 @@ class QuirkFinder {
     return op.schema ? finders_[op.schema - first_schema_] : nullptr;
   }
 
+  bool is_inlining_hazard(const Scope& scope, const Step& step);
+
   Workspace& workspace_;
+  std::unordered_map<const Scope*, std::unordered_set<const Step*>> inlining_hazards_;
   // One for each schema.
   const Find* finders_;
   const Schema* first_schema_;
