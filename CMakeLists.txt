@@ -20,7 +20,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT MSVC)
   # -O2 is as fast here as -O3, and builds sooner.
-  add_compile_options(-Wall -Wextra $<$<CONFIG:Release>:-O2>)
+  add_compile_options(-Wall -Wextra $<$<CONFIG:Release>:-O2> $<$<PLATFORM_ID:Linux>:-fno-plt>)
 endif()
 
 if(ONNX_LIGHT_SANITIZE)
