@@ -37,6 +37,10 @@ function(add_by_folder target folder)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ONNX_LIGHT_UNITY} UNITY_BUILD_MODE GROUP)
   # gcc takes an included source file for a header, whose classes could not use its anonymous namespace.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  if(ONNX_LIGHT_UNITY)
+    # In so large a unit, gcc would stop inlining small functions.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
+  endif()
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH parent)
     cmake_path(GET parent FILENAME group)
