@@ -5,77 +5,11 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import helper
-from onnx_light.onnx_optim.shape_inference import analyze, infer_shapes
-from oracle import Runner, assert_sound, backend_cases, make_feeds, ours, parse, written_shapes
-from oracle.harm import find_harm, harm_when_embedded
+from onnx_light.onnx_optim.shape_inference import infer_shapes
+from oracle import Runner, backend_cases, make_feeds, ours, parse, written_shapes
+from oracle.harm import harm_when_embedded
 
-# We know that h has the dims of x, and onnx does not.
-HIDDEN = "sx = Shape(x) hx = Mul(sx, one) h = Reshape(x, hx)"
-
-
-def harmless(text, sizes=({"B": 2}, {"B": 1}), opset=18):
-    """Returns the written shapes, once they are found true, harmless and stable."""
-    model = parse(text, opset)
-    annotated = infer_shapes(model)
-    assert find_harm(model, annotated, [signed(make_feeds(model, entry)) for entry in sizes]) is None
-    assert infer_shapes(annotated) == annotated
-    return assert_sound(model, list(sizes))
-
-
-def signed(feeds):
-    return {name: a - np.float32(1.5) if a.dtype == np.float32 else a for name, a in feeds.items()}
-
-
-def squeezed_if_one(value):
-    """As torch exports `squeeze(-1)`."""
-    return f"""s = Shape({value}) d = Gather(s, last) e = Equal(d, one)
-        y = If(e) <then_branch = drop () => (float[] a) {{ a = Squeeze({value}, last) }},
-                   else_branch = keep () => (float[] b) {{ b = Identity({value}) }}>"""
-
-
-CONSTANTS = "int64[1] one = {1}, int64[1] last = {-1}"
-
-
-def test_a_number_that_a_dead_branch_cannot_take_is_written_as_text():
-    text = f"(float[B,3,5] x) => (float[?,?,?] y) <{CONSTANTS}> {{ {HIDDEN} {squeezed_if_one('h')} }}"
-    shapes = harmless(text)
-    assert (shapes["h"], shapes["y"]) == (("B", 3, "5"), ("B", 3, 5))
-    assert analyze(parse(text, 18)).shape("h") == ("B", 3, 5)
-
-
-def test_only_the_values_that_lead_onnx_to_the_number_lose_it():
-    shapes = harmless(f"""(float[B,3,4] x) => (float[?,?,?] y) <{CONSTANTS}> {{
-        early = Relu(x) sx = Shape(early) hx = Mul(sx, one) h = Reshape(early, hx)
-        t = Transpose<perm=[0,2,1]>(h) aside = Neg(t) c = Concat<axis=2>(t, t) {squeezed_if_one("c")}
-    }}""")
-    assert (shapes["early"], shapes["aside"]) == (("B", 3, 4), ("B", 4, 3))
-    assert (shapes["h"], shapes["t"], shapes["c"]) == (("B", "3", 4), ("B", 4, "3"), ("B", 4, "6"))
-
-
-def test_a_rank_goes_where_it_would_let_onnx_take_the_number_from_a_weight():
-    shapes = harmless(
-        f"""(float[B,2] x) => (float[?,?] y) <{CONSTANTS}, float[2,3] w = {{1, 2, 3, 4, 5, 6}}> {{
-            {HIDDEN} p = MatMul(h, w) {squeezed_if_one("p")}
-        }}""",
-        opset=13,
-    )
-    assert (shapes["h"], shapes["p"], shapes["y"]) == (None, ("B", "3"), ("B", 3))
-
-
-def test_a_body_that_makes_no_trip():
-    harmless(f"""(float[B,5] x) => (float[?,?] y) <{CONSTANTS}, int64 n = {{0}}> {{ {HIDDEN}
-        y = Loop(n, "", h) <body = step (int64 i, bool k, float[] p) => (bool again, float[] o) {{
-            again = Identity(k) o = Squeeze(h, one) }}>
-    }}""")
-
-
-def test_a_dead_branch_inside_a_function():
-    shapes = harmless(f"""(float[B,5] x) => (float[?,?] z) <{CONSTANTS}> {{ {HIDDEN} z = local.F(h) }}
-        <domain: "local", opset_import: ["": 18]>
-        F (v) => (y) {{ one = Constant<value_ints=[1]>() last = Constant<value_ints=[-1]>()
-                        {squeezed_if_one("v")} }}""")
-    assert shapes["h"] == ("B", "5")
-
+from .harmless import CONSTANTS, HIDDEN, either, harmless, squeezed_if_one
 
 MISCOUNTED = [
     ("1,5", "MaxPool<kernel_shape=[2], strides=[2], pads=[1,1], ceil_mode=1>(h)", "", (1, 3)),
@@ -241,35 +175,6 @@ def test_empty_scales_that_a_caller_may_replace():
     harmless(text, opset=13)
 
 
-@pytest.mark.parametrize(
-    ("nodes", "dead"),
-    [
-        ("n = Shape(h) to = Concat<axis=0>(n, n) p = Identity(h)", "Tile(p, to)"),
-        ('p = Pad(h, pads, "", axis)', "Transpose<perm=[1,0]>(p)"),
-    ],
-)
-def test_onnx_derives_nothing_from_sizes_that_it_does_not_see(nodes, dead):
-    text = f"""(float[4] x, float[B] w) => (y) <{CONSTANTS}, int64[2] pads = {{0, 2}}> {{
-        {HIDDEN.replace("h = Reshape(x, hx)", "flat = Reshape(x, hx) h = Reshape(flat, last)")}
-        sw = Shape(w) axis = Sub(sw, sw) never = Less(sw, axis) {nodes}
-        y = If(never) <then_branch = a () => (float[] o) {{ o = {dead} }},
-                       else_branch = b () => (float[] q) {{ q = Identity(p) }}>
-    }}"""
-    harmless(text)
-
-
-def either(dead, live):
-    return f"""y = If(c) <then_branch = a () => (float[] o) {{ {dead} }},
-                         else_branch = b () => (float[] q) {{ q = Identity({live}) }}>"""
-
-
-def test_onnxruntime_moves_the_numbers_of_a_shape_without_its_optimizer():
-    dead = "s = Shape(p) n = Gather(s, one) o = Tile(p, n)"
-    text = f"""(float[12] x, bool c) => (y) <{CONSTANTS}, int64[2] to = {{-1, 4}}> {{
-        {HIDDEN} p = Reshape(h, to) {either(dead, "p")} }}"""
-    harmless(text, sizes=({"c": False},))
-
-
 def test_onnxruntime_gives_no_shape_to_frames_of_a_replaceable_length():
     text = f"""(float[B,8,1] x, int64 step, int64[1] end) => (y)
         <{CONSTANTS}, int64 step = {{2}}, int64[1] end = {{4}},
@@ -279,34 +184,10 @@ def test_onnxruntime_gives_no_shape_to_frames_of_a_replaceable_length():
     harmless(text, opset=21)
 
 
-def test_the_checker_takes_defaults_for_constants():
-    dead = "k = Constant<value_ints=[-2]>() o = ReduceSum(p, k)"
-    text = f"""(float[4] x, bool c, int64[1] axes) => (float[?] y)
-        <{CONSTANTS}, int64[1] axes = {{0}}, int64 trips = {{2}}> {{
-        row = Unsqueeze(x, axes) flat = Squeeze(row, axes) again = Unsqueeze(flat, axes)
-        h = Loop(trips, "", x) <body = b (int64 i, bool on, float[] s) => (bool go, float[] t) {{
-            go = Identity(on) t = Neg(s) }}>
-        wide = Squeeze(again) rows = Unsqueeze(wide, axes) p = MatMul(rows, h) {either(dead, "p")} }}"""
-    harmless(text, sizes=({"c": False},))
-
-
-def test_a_loader_may_derive_less_from_the_bare_file_than_we_expect():
-    text = f"""(float[2] x) => (y) <{CONSTANTS}, int64 place = {{-2}}> {{
-        both = SequenceConstruct(x, x) h = SequenceAt(both, place) {squeezed_if_one("h")} }}"""
-    harmless(text, sizes=({},), opset=13)
-
-
 def test_onnx_finds_a_window_in_an_empty_axis():
     text = """(float[0,1,0] x) => (float[?,?,?] y) {
         p = MaxPool<auto_pad="SAME_LOWER", kernel_shape=[1], strides=[2]>(x) y = Neg(p) }"""
     harmless(text, sizes=({},))
-
-
-def test_a_pad_that_names_an_axis_twice_rules_out_no_branch():
-    text = f"""(float[3,B,K] x) => (z)
-        <{CONSTANTS}, int64[4] pads = {{0, 1, 0, 2}}, int64[2] axes = {{-1, 1}}>
-        {{ {squeezed_if_one("x")} z = Pad(y, pads, "", axes) }}"""
-    assert_sound(parse(text, 19), [{"B": 2, "K": 1}, {"B": 2, "K": 3}])
 
 
 def test_a_resize_to_a_list_of_unknown_length():
@@ -338,56 +219,12 @@ def test_a_node_after_a_rank_that_onnx_miscounts():
     harmless(text, opset=13)
 
 
-@pytest.mark.parametrize(
-    "dead",
-    [
-        # onnx takes the rank of the indices, and we that of the data.
-        "s = Shape(h) n = Gather(s, two) to = Concat<axis=0>(n, n) "
-        "i = ConstantOfShape<value=int64[1]{0}>(to) g = GatherElements(h, i) o = Neg(g)",
-        # It derives a negative size, and refuses the next node.
-        "pads = Constant<value_ints=[0, -9]>() p = Pad(h, pads) o = Add(p, h)",
-        "s = Shape(h) n = Neg(s) o = ConstantOfShape(n)",
-    ],
-)
-def test_what_follows_a_bad_node_in_a_dead_branch(dead):
-    text = f"""(float[6] x, bool c) => (float[?] y) <{CONSTANTS}, int64[1] two = {{2}}> {{
-        sx = Shape(x) hx = Mul(sx, one) r = Reshape(x, hx) h = Squeeze(r) {either(dead, "h")} }}"""
-    harmless(text, sizes=({"c": False},), opset=13)
-
-
-def test_an_optimizer_may_derive_less_from_the_bare_file_than_we_expect():
-    text = f"""(float[3] w, bool c) => (y) <{CONSTANTS}> {{
-        x = Slice<axes=[0], starts=[-4], ends=[2]>(w) {HIDDEN}
-        {either("o = Upsample<scales=[1.0, 1.0, 1.0]>(h)", "h")} }}"""
-    harmless(text, sizes=({"c": False},), opset=7)
-
-
 def test_an_old_if_takes_a_number_from_either_branch():
     text = f"""(float[B,1] x, float[B,4] w, bool c) => (z) <{CONSTANTS}> {{
         {HIDDEN} {either("o = ReduceMax<axes=[1]>(h)", "h")}
         z = If(c) <then_branch = d () => (float[] u) {{ u = Neg(y) }},
                    else_branch = e () => (float[] v) {{ v = Neg(w) }}> }}"""
     harmless(text, sizes=({"c": False}, {"c": True}), opset=10)
-
-
-@pytest.mark.parametrize("outputs", ["y, n", "n, y"])
-def test_a_twin_does_not_show_what_is_withheld(outputs):
-    text = f"""(float[B,3,2] x, bool c) => ({outputs})
-        <{CONSTANTS}, int64 k = {{1}}, float[2] scales = {{1, 2}}> {{
-        g = Loop(k, "", x) <body = b (int64 i, bool on, float[] s) => (bool go, float[] t) {{
-            go = Identity(on) t = Neg(s) }}>
-        {HIDDEN.replace("(x", "(g")} {either('o = Resize(h, "", scales)', "h")}
-        twin = Shape(g) n = Neg(twin) }}"""
-    harmless(text, sizes=({"c": False},), opset=16)
-
-
-def test_a_scan_that_never_runs_and_whose_state_would_grow():
-    dead = """last_state, o = Scan<num_scan_inputs=1,
-        body = b (float[] s, float[] row) => (float[] t, float[] u) {
-        t = Add(s, row) u = Neg(row) }>(first, h)"""
-    text = f"""(float[2,7] x, float[1] first, bool c) => (y) <{CONSTANTS}>
-        {{ {HIDDEN} {either(dead, "h")} }}"""
-    harmless(text, sizes=({"c": False},), opset=13)
 
 
 @pytest.mark.parametrize(("measured", "condition"), [("g", "Identity(yes)"), ("x", "Greater(rows, one)")])
@@ -428,3 +265,15 @@ def test_a_crop_to_a_negative_size():
 def test_a_compress_of_a_scalar():
     harmless("""(float[B] x, bool[1] keep) => (y) { parts = SplitToSequence<keepdims=0>(x)
         y = SequenceMap(parts) <body = b (float[] item) => (float[] o) { o = Compress(item, keep) }> }""")
+
+
+def test_a_kernel_without_a_tap():
+    text = f"""(float[B,1,0] w, float[4,1,0] x) => (y) <{CONSTANTS}> {{ {HIDDEN}
+        a = Cast<to=2>(w) b = Cast<to=2>(h) p = ConvInteger(a, b) y = Neg(p) }}"""
+    harmless(text, opset=13)
+
+
+def test_a_rank_that_we_work_out_after_a_disputed_one():
+    harmless("""(float[2,B,4] x) => (int64[?] n) <int64 size = {3}, int64[3] t = {1, 1, 2}> {
+        parts = SplitToSequence<axis=1, keepdims=0>(x, size) p = ConcatFromSequence<axis=1, new_axis=1>(parts)
+        times = Abs(t) y = Tile(p, times) n = Shape(y) }""")

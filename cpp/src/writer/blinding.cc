@@ -48,7 +48,7 @@ struct Verdict {
   // Whether it is refused in a way that onnxruntime surely shares.
   bool is_fatal = false;
   bool has_withheld = false;
-  // The nodes that may never run, and that are refused whatever is written.
+  // The nodes that are refused or get a false rank whatever is written.
   std::vector<const Transfer*> doomed;
 };
 
@@ -108,8 +108,11 @@ class Blinding {
     verdict_.loads &= !bare.is_refused && !bare.reaches.contains(true);
     if (bare.is_refused && transfer.is_dead) verdict_.doomed.push_back(&transfer);
     verdict_.is_fatal |= bare.is_refused && transfer.is_dead;
-    for (int64_t i = 0; i < bare.reaches.size(); ++i)
-      verdict_.is_fatal |= bare.reaches[i] && transfer.quirks[static_cast<size_t>(i)].is_fatal;
+    for (int64_t i = 0; i < bare.reaches.size(); ++i) {
+      const Quirk& quirk = transfer.quirks[static_cast<size_t>(i)];
+      verdict_.is_fatal |= bare.reaches[i] && quirk.is_fatal;
+      if (bare.reaches[i] && quirk.is_deferred) verdict_.doomed.push_back(&transfer);
+    }
   }
 
   bool does_worse(const Transfer& transfer, const Derivation& now, const Derivation& before) const {
@@ -230,7 +233,7 @@ class Blinding {
   Verdict verdict_;
 };
 
-// Past a node that cannot run, any shape is true, and onnx may well derive another.
+// Past a node that cannot run, or whose rank is disputed, onnx may well derive another shape than we do.
 void HideAftermath(const Loader& loader, std::vector<const Transfer*> doomed, Precautions& precautions) {
   std::sort(doomed.begin(), doomed.end());
   std::vector<bool> is_void(loader.slots().size());
@@ -238,10 +241,10 @@ void HideAftermath(const Loader& loader, std::vector<const Transfer*> doomed, Pr
     return operand >= 0 && is_void[static_cast<size_t>(operand)];
   };
   for (const Transfer& transfer : loader.transfers()) {
-    // A node with subgraphs runs though one of them cannot.
-    const Span<int32_t> own = transfer.step
-                                  ? transfer.operands.span().first(transfer.step->node->inputs.size())
-                                  : transfer.operands.span();
+    Span<int32_t> own = transfer.operands;
+    // A node with subgraphs runs though one of them cannot, and a Reshape makes a new start.
+    if (transfer.step)
+      own = own.first(transfer.step->node->inputs.size()).drop_front(transfer.step->op->op_type == "Reshape");
     const bool is_doomed = (transfer.is_dead && transfer.step->is_bad) ||
                            std::binary_search(doomed.begin(), doomed.end(), &transfer);
     if (!is_doomed && std::none_of(own.begin(), own.end(), is_operand_void)) continue;
@@ -258,11 +261,13 @@ void HideAftermath(const Loader& loader, std::vector<const Transfer*> doomed, Pr
 void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautions) {
   Loader loader(main, workspace);
   const Stake stake = AtStake(loader);
+  std::vector<const Transfer*> doomed;
   // A node that is no longer refused derives something, which can do harm in turn.
   const auto blind = [&](Reach reach, const std::vector<Value>& shown, bool is_bare_blind) {
     Verdict verdict;
     for (int round = 0; round == 0 || (verdict.has_withheld && round < kMostRounds); ++round)
       verdict = Blinding(loader, reach, is_bare_blind, precautions).run(stake, shown);
+    if (reach == Reach::kStandard) doomed.insert(doomed.end(), verdict.doomed.begin(), verdict.doomed.end());
     return verdict;
   };
   bool is_fatal = false;
@@ -275,11 +280,9 @@ void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautio
   }
   // People annotate models that load, so it is our model of onnxruntime that knows too much.
   if (is_fatal) blind(Reach::kFusing, loader.given(), true);
-  const std::vector<Value> with_defaults = loader.given_with_defaults();
-  HideAftermath(loader,
-                with_defaults.empty() ? std::vector<const Transfer*>()
-                                      : blind(Reach::kStandard, with_defaults, false).doomed,
-                precautions);
+  if (const std::vector<Value> shown = loader.given_with_defaults(); !shown.empty())
+    blind(Reach::kStandard, shown, false);
+  HideAftermath(loader, std::move(doomed), precautions);
 }
 
 }  // namespace onnx_light::core

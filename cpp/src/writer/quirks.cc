@@ -97,6 +97,15 @@ void Pool(Subject& node) {
   }
 }
 
+// It refuses a kernel without a tap.
+template <int64_t kWeights>
+void Conv(Subject& node) {
+  DisputedSizes(node);
+  for (int64_t axis = 2; axis < node.input(kWeights).rank(); ++axis) {
+    if (node.input(kWeights).dim(axis) == 0) node.refused(kWeights, axis);
+  }
+}
+
 // It gives up at an output that is smaller than the input, and with SAME padding it adds the output padding
 // on top.
 void ConvTranspose(Subject& node) {
@@ -266,7 +275,7 @@ void Scan(Subject& node) {
   for (int64_t i = 0; i < count - node.op.integer("num_scan_inputs"); ++i) {
     const Slot* next = body.find(body.graph->outputs[i].name);
     const Value& first = node.input(i);
-    if (!next || !next->value.has_rank() || !first.has_rank()) continue;
+    if (!next || !first.has_rank()) continue;
     if (first.rank() != next->value.rank()) node.refused(count + i).is_fatal = true;
     for (int64_t axis = 0; axis < first.rank(); ++axis) {
       const Dim after = next->value.dim(axis);
@@ -356,7 +365,8 @@ std::vector<QuirkFinder::Find> FindersBySchema() {
       {"CenterCropPad", CenterCropPad},
       {"Compress", Compress},
       {"Concat", Concat},
-      {"Conv", DisputedSizes},
+      {"Conv", Conv<1>},
+      {"ConvInteger", Conv<1>},
       {"ConvTranspose", ConvTranspose},
       {"DFT", Dft},
       {"Div", Div},
@@ -368,6 +378,7 @@ std::vector<QuirkFinder::Find> FindersBySchema() {
       {"MaxPool", Pool},
       {"NonZero", NonZero},
       {"PRelu", PRelu},
+      {"QLinearConv", Conv<3>},
       {"Reshape", Reshape},
       {"Resize", Resize},
       {"STFT", Stft},
