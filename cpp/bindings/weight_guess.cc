@@ -10,8 +10,6 @@ constexpr double kElementsPerCall = 50'000;
 constexpr double kElementsPerNode = 2'000;
 // More than this would cost memory.
 constexpr double kMostSerialized = 1'000'000;
-// A graph that has such an initializer keeps its weights there, and not in its nodes.
-constexpr double kSmallestWeight = 1024;
 constexpr double kLargestNegligible = 16;
 constexpr double kGoldenRatio = 0.6180339887498949;
 
@@ -68,14 +66,15 @@ class Scales {
   // It stands for `share` such graphs.
   void add_graph(py::handle graph, py::handle nodes, double share, int depth) {
     const py::object stored = py::getattr(graph, names_.initializer);
-    bool has_weight = false;
     Shuffled tensors(stored);
-    for (size_t left = tensors.size(); left > 0 && !is_settled(); --left)
-      has_weight |= add_tensor(tensors.next(), share) > kSmallestWeight;
-    if (has_weight || is_settled() || depth > core::proto::kMaxGraphDepth) return;
+    for (size_t left = tensors.size(); left > 0 && !is_settled(); --left) add_tensor(tensors.next(), share);
+    // A graph that has weights in its initializers keeps them all there.
+    if ((tensors.size() > 0 && total_ > kElementsPerCall) || is_settled() ||
+        depth > core::proto::kMaxGraphDepth)
+      return;
     // Looking at every node would cost as much as the inference.
     Shuffled sample(nodes);
-    const size_t taken = std::min(sample.size(), 4 + sample.size() / 64);
+    const size_t taken = std::min(sample.size(), 4 + sample.size() / 32);
     for (size_t left = taken; left > 0 && !is_settled(); --left)
       add_node(sample.next(), share * static_cast<double>(sample.size()) / static_cast<double>(taken), depth);
   }
@@ -83,16 +82,14 @@ class Scales {
  private:
   bool is_settled() const { return has_external_ || is_heavy(); }
 
-  // Returns its number of elements.
-  double add_tensor(py::handle tensor, double share) {
+  void add_tensor(py::handle tensor, double share) {
     const py::object dims = py::getattr(tensor, names_.dims);
     double count = 1;
     for (size_t axis = py::len(dims); axis-- > 0;) count *= PyLong_AsDouble(ItemAt(dims, axis).ptr());
-    if (count <= kLargestNegligible) return count;
+    if (count <= kLargestNegligible) return;
     // Then the weights are in other files.
     has_external_ |= py::bool_(py::getattr(tensor, names_.data_location));
     if (!has_external_) total_ += count * share;
-    return count;
   }
 
   void add_node(py::handle node, double share, int depth) {
