@@ -138,3 +138,10 @@ def test_a_scan_that_never_runs_and_whose_state_would_grow():
     text = f"""(float[2,7] x, float[1] first, bool c) => (y) <{CONSTANTS}>
         {{ {HIDDEN} {either(dead, "h")} }}"""
     harmless(text, sizes=({"c": False},), opset=13)
+
+
+def test_the_operand_gives_way_that_onnx_cannot_derive_by_itself():
+    text = f"""(float[6] x, bool c) => (y) <int64 six = {{6}}> {{
+        n = Cast<to=6>(six) r = Range(n, n, n) h = Cast<to=1>(r)
+        {either("s = Shape(x) o = Expand(h, s)", "h")} }}"""
+    harmless(text, sizes=({"c": False},))

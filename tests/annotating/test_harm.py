@@ -277,3 +277,8 @@ def test_a_rank_that_we_work_out_after_a_disputed_one():
     harmless("""(float[2,B,4] x) => (int64[?] n) <int64 size = {3}, int64[3] t = {1, 1, 2}> {
         parts = SplitToSequence<axis=1, keepdims=0>(x, size) p = ConcatFromSequence<axis=1, new_axis=1>(parts)
         times = Abs(t) y = Tile(p, times) n = Shape(y) }""")
+
+
+def test_a_false_size_passes_through_an_einsum():
+    harmless("""(float[4,1] x, float[1] k, float[4] w) => (float[?,?] y) {
+        p = Einsum<equation="Bi,k,ki->Bik">(x, k, x) y = Einsum<equation="iBk,kB,k->kB">(p, x, w) }""")

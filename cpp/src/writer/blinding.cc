@@ -48,6 +48,8 @@ struct Verdict {
   // Whether it is refused in a way that onnxruntime surely shares.
   bool is_fatal = false;
   bool has_withheld = false;
+  // Whether something had to be withheld that the loader derives by itself.
+  bool has_failed = false;
   // The nodes that are refused or get a false rank whatever is written.
   std::vector<const Transfer*> doomed;
 };
@@ -60,6 +62,12 @@ class Blinding {
   // refused.
   Blinding(Loader& loader, Reach reach, bool is_bare_blind, Precautions& precautions)
       : loader_(loader), reach_(reach), precautions_(precautions), is_bare_blind_(is_bare_blind) {}
+
+  // Where one of two operands must give way, it is otherwise the last.
+  Blinding& spare_last_operands(bool spares) {
+    spares_last_ = spares;
+    return *this;
+  }
 
   Verdict run(const Stake& stake, std::vector<Value> shown) {
     const std::vector<const Transfer*>& transfers = stake.transfers;
@@ -184,7 +192,9 @@ class Blinding {
       if (operand >= 0 && !ShowsNoMore(sights_[index], bare_[index]))
         taken.emplace_back(index, std::exchange(sights_[index], bare_[index]));
     }
+    if (spares_last_) std::reverse(taken.begin(), taken.end());
     const bool is_avoidable = is_harmless(transfer, usual);
+    verdict_.has_failed |= !is_avoidable;
     const auto restores = [&](size_t index, const Value& more) {
       const Value less = std::exchange(sights_[index], more);
       if (!is_avoidable || (taken.size() <= kMostTried && is_harmless(transfer, usual))) return true;
@@ -230,6 +240,7 @@ class Blinding {
   std::vector<Value> sights_;
   std::vector<Cap> caps_;
   bool is_bare_blind_;
+  bool spares_last_ = false;
   Verdict verdict_;
 };
 
@@ -265,8 +276,13 @@ void BlindLoader(const Scope& main, Workspace& workspace, Precautions& precautio
   // A node that is no longer refused derives something, which can do harm in turn.
   const auto blind = [&](Reach reach, const std::vector<Value>& shown, bool is_bare_blind) {
     Verdict verdict;
-    for (int round = 0; round == 0 || (verdict.has_withheld && round < kMostRounds); ++round)
-      verdict = Blinding(loader, reach, is_bare_blind, precautions).run(stake, shown);
+    for (int round = 0; round < kMostRounds; ++round) {
+      const bool tries_others = is_bare_blind && verdict.has_failed && round == 1;
+      if (round > 0 && !verdict.has_withheld && !tries_others) break;
+      verdict = Blinding(loader, reach, is_bare_blind, precautions)
+                    .spare_last_operands(tries_others)
+                    .run(stake, shown);
+    }
     if (reach == Reach::kStandard) doomed.insert(doomed.end(), verdict.doomed.begin(), verdict.doomed.end());
     return verdict;
   };

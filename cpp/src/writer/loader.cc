@@ -303,6 +303,9 @@ void Loader::apply_rule(const Transfer& transfer, const std::vector<Value>& sigh
       }
       sight = WithShape(sight, shape, arena());
     }
+    // It takes each size from one operand, and broadcasts none.
+    if (has_false_size && node.op_type == "Einsum" && sight.has_rank())
+      sight = WithShape(sight, Dims::Filled(sight.rank(), kFalseSize), arena());
     if (yield == Yield::kRank && sight.has_rank())
       sight = WithShape(sight, Dims::Filled(sight.rank(), Dim::Unknown()), arena());
   }
