@@ -145,3 +145,12 @@ def test_the_operand_gives_way_that_onnx_cannot_derive_by_itself():
         n = Cast<to=6>(six) r = Range(n, n, n) h = Cast<to=1>(r)
         {either("s = Shape(x) o = Expand(h, s)", "h")} }}"""
     harmless(text, sizes=({"c": False},))
+
+
+def test_onnx_does_not_tell_a_rank_from_the_pads():
+    dead = "o = ReduceMean(p, one)"
+    text = f"""(float[B] x, bool c) => (y) <{CONSTANTS}, int64 trips = {{1}}, int64[2] pads = {{0, 1}}> {{
+        g = Loop(trips, "", x) <body = b (int64 i, bool on, float[] s) => (bool go, float[] t) {{
+            go = Identity(on) t = Neg(s) }}>
+        p = Pad(g, pads) {either(dead, "p")} }}"""
+    harmless(text, sizes=({"B": 2, "c": False},))

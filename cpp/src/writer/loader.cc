@@ -66,6 +66,11 @@ Yield YieldOf(const Transfer& transfer, const std::vector<Value>& sights, Reach 
       !IsAmong(op.op_type, {"PRelu", "Reshape", "Shape", "Size"})) {
     return Yield::kNothing;
   }
+  // We tell their rank from a list, and onnx only from the data.
+  if (IsAmong(op.op_type, {"Pad", "Tile", "Transpose"}) && !transfer.operands.empty() &&
+      transfer.operands[0] >= 0 && !sights[static_cast<size_t>(transfer.operands[0])].has_rank()) {
+    return Yield::kNothing;
+  }
   const bool is_modest = reach >= Reach::kFolding;
   if (SeesSizes(transfer, sights) || op.op_type == "Expand" || (op.op_type == "Split" && !is_modest))
     return Yield::kAll;
