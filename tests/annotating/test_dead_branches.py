@@ -148,9 +148,7 @@ def test_the_operand_gives_way_that_onnx_cannot_derive_by_itself():
 
 
 def test_onnx_does_not_tell_a_rank_from_the_pads():
-    dead = "o = ReduceMean(p, one)"
-    text = f"""(float[B] x, bool c) => (y) <{CONSTANTS}, int64 trips = {{1}}, int64[2] pads = {{0, 1}}> {{
-        g = Loop(trips, "", x) <body = b (int64 i, bool on, float[] s) => (bool go, float[] t) {{
-            go = Identity(on) t = Neg(s) }}>
-        p = Pad(g, pads) {either(dead, "p")} }}"""
-    harmless(text, sizes=({"B": 2, "c": False},))
+    text = f"""(float[2] x, bool c) => (y) <{CONSTANTS}, int64 place = {{-2}}, int64[2] pads = {{0, 1}}> {{
+        both = SequenceConstruct(x, x) h = SequenceAt(both, place)
+        p = Pad(h, pads) {either("o = Transpose<perm=[1,0]>(p)", "p")} }}"""
+    harmless(text, sizes=({"c": False},), opset=13)

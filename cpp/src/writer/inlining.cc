@@ -80,9 +80,12 @@ std::unordered_set<const Step*> FindInliningHazards(const Scope& scope) {
       }
     }
   }
-  for (const auto& [slot, of_slot] : readers) {
-    const auto comes_late = [&, &shapes = of_slot.shapes](const Step* branching) {
-      return AreFoldedFirst(scope, shapes, *branching);
+  for (const Slot& slot : scope.node_outputs) {
+    const auto found = readers.find(&slot);
+    if (found == readers.end()) continue;
+    const Readers& of_slot = found->second;
+    const auto comes_late = [&](const Step* branching) {
+      return AreFoldedFirst(scope, of_slot.shapes, *branching);
     };
     if (of_slot.has_others || of_slot.shapes.empty() ||
         std::any_of(of_slot.branchings.begin(), of_slot.branchings.end(), comes_late))
