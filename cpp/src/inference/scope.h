@@ -40,7 +40,7 @@ struct Step {
 
   const proto::Node* node;  // inside a function, with the attributes of this call
   const Operator* op = nullptr;
-  Slot* first_output;
+  Slot* first_output;  // null if there is none
   // Null for an input that is omitted or not defined.
   const Slot* const* first_operand = nullptr;
   const Tally* tallies = nullptr;

@@ -276,7 +276,7 @@ void Walker::add_steps(Scope& scope) {
   int32_t index = 0;
   for (const proto::Node& node : graph.nodes) {
     if (is_large) Expect(scope, NodeAhead(graph, index).outputs.first(1));
-    scope.steps.emplace_back(node, scope.next_slot());
+    scope.steps.emplace_back(node, node.outputs.empty() ? nullptr : scope.next_slot());
     for (const std::string_view name : node.outputs) {
       Slot& slot = scope.add(name);
       slot.producer = index;

@@ -59,7 +59,7 @@ class Description {
     for (const double real : attribute.reals())
       text_.append(reinterpret_cast<const char*>(&real), sizeof real);
     if (attribute.graph) return describe(*attribute.graph);
-    add(attribute.payload);
+    add(attribute.run_length > 0 ? "" : attribute.payload);  // a list reads the same when packed
     if (attribute.type == AttributeType::kTensor) describe(ParseTensor(attribute.payload, arena_));
     if (attribute.type == AttributeType::kSparseTensor)
       describe(ParseSparseTensor(attribute.payload, arena_));
